@@ -1,0 +1,112 @@
+// The memory that notifications read, and that Swift therefore sees.
+//
+//   table -> ck_ht -> bucket (one for each key) -> list (one version) -> node (one registration)
+//
+// A field marked "shared" is accessed with the atomic macros below, one marked "writer" under the table's
+// lock, and any other does not change once it is published. Swift cannot import a struct that has an _Atomic
+// member, so the macros use the compiler's builtins.
+#ifndef OC_LAYOUT_H
+#define OC_LAYOUT_H
+
+#include "../../CConcurrencyKit/shim.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Every shared load acquires and every shared store releases. That is free on x86-64, and it shows
+// ThreadSanitizer each ordering that we rely on, though it cannot see into Concurrency Kit.
+#define OC_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define OC_STORE(field, value) __atomic_store_n(&(field), (value), __ATOMIC_RELEASE)
+#define OC_INLINE static inline __attribute__((always_inline))
+#define OC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+enum {
+  OC_CANCELLED = 1U << 0, // No call may begin. Never cleared.
+  OC_RELEASED = 1U << 1,  // The handler is gone, or there never was one.
+  OC_ENDED = 1U << 2,     // The table's own lease is used up: the table closed, or a one-time node fired.
+  OC_SPENT = 1U << 3,     // Handed to the reaper, which takes a node once.
+  OC_ONCE = 1U << 4,
+  OC_ROUTED = 1U << 5, // Has a courier.
+  OC_OWNED = 1U << 6,
+  OC_FENCED = 1U << 7, // The kernel refused membarrier, so every call fences for itself.
+  OC_GAP = 1U << 8,    // Cancelled, but keeps its position until the gaps are closed.
+};
+
+// A Swift function value. The core owns `context`.
+typedef struct oc_handler {
+  void *function;
+  void *context;
+} oc_handler;
+
+// A place in one chain of a writer's index.
+typedef struct oc_link {
+  struct oc_node *next;
+  struct oc_node **back;
+} oc_link;
+
+typedef struct oc_node {
+  uint32_t flags;      // shared
+  uint32_t references; // shared: keep this memory. One for each version of the list, and for each handle.
+  uint64_t serial;     // Even, and rising in the order of adding within a table.
+  oc_handler handler;
+  void *owner;   // An unowned count is held for as long as the node is.
+  void *courier; // shared
+  struct oc_table *table;
+  struct oc_bucket *bucket; // writer: NULL once unlinked
+  oc_link links[2];         // writer
+  struct oc_node *next_spent;
+  uint32_t leases; // shared: keep the registration. The table's own, and one for each waiting delivery.
+} oc_node;
+
+// Slots below `count` never change. A writer appends in place, or publishes a new version.
+typedef struct oc_list {
+  uint32_t count; // shared
+  uint32_t capacity;
+  oc_node *nodes[];
+} oc_list;
+
+// Values of `oc_key.high`. Any other is the second half of a short string.
+enum { OC_KEY_INTEGER = 0, OC_KEY_BOXED = 1, OC_KEY_NONE = 2 };
+
+// Two keys are equal if their words are, and, for OC_KEY_BOXED, Swift finds their boxes equal too. There,
+// `low` is the key's hash value.
+typedef struct oc_key {
+  uint64_t low;
+  uint64_t high;
+  void *box;
+} oc_key;
+
+typedef struct oc_bucket {
+  oc_list *list; // shared: a keyed bucket whose list is NULL is dead for good
+  oc_key key;
+  struct oc_bucket *next; // shared: the next bucket with the same hash
+  uint32_t linked;        // writer: how many of the list's nodes are still linked
+} oc_bucket;
+
+// The readers' part of a table. The writers' part follows it in memory.
+typedef struct oc_table {
+  ck_ht_t *map; // shared: hash -> first bucket
+  bool closed;  // shared
+  oc_bucket unkeyed;
+} oc_table;
+
+// What one thread is doing in one table. Written by that thread alone; all of it is shared.
+typedef struct oc_frame {
+  uintptr_t table;   // The table's address, plus OC_SINGLE_CALL if this is not a walk.
+  oc_bucket *bucket; // Pins the bucket and its key.
+  oc_list *list;     // Pins this version of the list, and so its nodes.
+  uint64_t cursor;   // A node's serial while its handler may be running, and one more afterwards.
+} oc_frame;
+
+enum { OC_SINGLE_CALL = 1, OC_MAX_DEPTH = 4096 };
+
+// Other threads scan this, so it is never moved or freed, only recycled. Deep frames are untouched pages.
+typedef struct oc_thread {
+  ck_epoch_record_t record;
+  struct oc_thread *next;
+  oc_frame *top; // shared: one past the innermost frame
+  oc_frame frames[OC_MAX_DEPTH];
+} oc_thread;
+
+#endif

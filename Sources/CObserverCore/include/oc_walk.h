@@ -1,0 +1,179 @@
+// The notification path. Any thread may call all of this at any time; none of it takes a lock.
+//
+// Why it is safe:
+//
+// 1. A walk publishes its frame and then fences (in ck_epoch_begin). A writer changes the table, fences and
+//    then scans the frames. So either the writer sees the frame, or the walk sees the change.
+// 2. The epoch protects the search. Before its section ends, the walk pins what it found in its frame.
+//    Storage is freed only after a grace period and then a scan that finds no pin on it. No client code runs
+//    inside a section, so a callback that blocks stops no reclamation but that of its own pins.
+// 3. The cursor protects the handler. A walk stores the cursor and then reads the node's flags, with no
+//    fence. A canceller sets the flag and, if another thread is walking that table, makes every thread fence
+//    (membarrier) before it believes a cursor. So either it sees the cursor, or the walk sees the flag.
+#ifndef OC_WALK_H
+#define OC_WALK_H
+
+#include "oc_layout.h"
+
+// A frame, and the nodes that were in the list when the walk began.
+typedef struct oc_walk {
+  void *thread; // An oc_thread, which Swift cannot import.
+  oc_frame *frame;
+  oc_list *list;
+  intptr_t count;
+} oc_walk;
+
+extern _Thread_local oc_thread *oc_this_thread __attribute__((tls_model("initial-exec")));
+extern uint64_t oc_seeds[3];
+
+__attribute__((cold)) void *oc_thread_register(void);
+__attribute__((cold, noreturn)) void oc_stop_for_cycle(void);
+bool oc_enter_slowly(oc_frame *frame, oc_node *node);
+void oc_node_settle(oc_node *node);
+
+// How many walks and single calls this thread is inside.
+intptr_t oc_depth(void);
+
+OC_INLINE uint64_t oc_fold(uint64_t left, uint64_t right) {
+  __uint128_t product = (__uint128_t)left * right;
+  return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+// Seeded for each process. Never 0 or UINTPTR_MAX, which ck_ht would lose.
+OC_INLINE uint64_t oc_hash(uint64_t low, uint64_t high) {
+  uint64_t hash = oc_fold(oc_fold(low ^ oc_seeds[0], high ^ oc_seeds[1]), oc_seeds[2]);
+  return (hash >> 2) | (UINT64_C(1) << 62);
+}
+
+// The first bucket with this hash. Call it in an epoch section or under the table's lock.
+OC_INLINE oc_bucket *oc_chain(oc_table *table, uint64_t hash) {
+  ck_ht_t *map = OC_LOAD(table->map);
+  ck_ht_entry_t entry;
+  ck_ht_entry_key_set_direct(&entry, hash);
+  if (map == NULL || !ck_ht_get_spmc(map, (ck_ht_hash_t){hash}, &entry))
+    return NULL;
+  return (oc_bucket *)ck_ht_entry_value_direct(&entry);
+}
+
+OC_INLINE oc_walk oc_push_frame(uintptr_t table) {
+  oc_thread *thread = oc_this_thread;
+  if (OC_UNLIKELY(thread == NULL))
+    thread = oc_thread_register();
+  oc_frame *frame = __atomic_load_n(&thread->top, __ATOMIC_RELAXED);
+  if (OC_UNLIKELY(frame == thread->frames + OC_MAX_DEPTH))
+    oc_stop_for_cycle();
+  OC_STORE(frame->cursor, 0);
+  OC_STORE(frame->table, table);
+  OC_STORE(thread->top, frame + 1);
+  return (oc_walk){thread, frame, NULL, 0};
+}
+
+OC_INLINE void oc_section_begin(oc_thread *thread) {
+  ck_epoch_begin(&thread->record, NULL);
+  // Where loads may pass loads, the search must not begin before the epoch has been read.
+  ck_pr_fence_load();
+}
+
+// Pins what the search found and ends the section.
+OC_INLINE oc_walk oc_pin(oc_walk walk, oc_bucket *bucket, oc_list *list) {
+  OC_STORE(walk.frame->bucket, bucket);
+  OC_STORE(walk.frame->list, list);
+  ck_epoch_end(&((oc_thread *)walk.thread)->record, NULL);
+  walk.list = list;
+  walk.count = list == NULL ? 0 : OC_LOAD(list->count);
+  return walk;
+}
+
+// Pins the first live bucket, from this one on, whose key has these words.
+OC_INLINE oc_walk oc_pin_match(oc_walk walk, oc_bucket *bucket, uint64_t low, uint64_t high) {
+  for (; bucket != NULL; bucket = OC_LOAD(bucket->next)) {
+    oc_list *list = OC_LOAD(bucket->list);
+    if (list != NULL && bucket->key.low == low && bucket->key.high == high)
+      return oc_pin(walk, bucket, list);
+  }
+  return oc_pin(walk, NULL, NULL);
+}
+
+OC_INLINE oc_walk oc_walk_unkeyed(oc_table *table) {
+  oc_walk walk = oc_push_frame((uintptr_t)table);
+  oc_section_begin(walk.thread);
+  if (OC_UNLIKELY(OC_LOAD(table->closed)))
+    return oc_pin(walk, NULL, NULL);
+  return oc_pin(walk, &table->unkeyed, OC_LOAD(table->unkeyed.list));
+}
+
+// For a boxed key, the caller then compares oc_walk_box, and calls oc_walk_next_key until it is equal.
+OC_INLINE oc_walk oc_walk_keyed(oc_table *table, uint64_t low, uint64_t high) {
+  uint64_t hash = oc_hash(low, high);
+  oc_walk walk = oc_push_frame((uintptr_t)table);
+  oc_section_begin(walk.thread);
+  if (OC_UNLIKELY(OC_LOAD(table->closed)))
+    return oc_pin(walk, NULL, NULL);
+  return oc_pin_match(walk, oc_chain(table, hash), low, high);
+}
+
+oc_walk oc_walk_next_key(oc_table *table, oc_walk walk);
+
+OC_INLINE void *oc_walk_box(oc_walk walk) {
+  return OC_LOAD(walk.frame->bucket)->key.box;
+}
+
+OC_INLINE oc_node *oc_walk_node(oc_walk walk, intptr_t index) {
+  return walk.list->nodes[index];
+}
+
+OC_INLINE void oc_walk_end(oc_walk walk) {
+  OC_STORE(((oc_thread *)walk.thread)->top, walk.frame);
+}
+
+// Begins a call to one leased node outside any list. Returns a count of 1 if the handler may run, and then
+// oc_leave must follow. Either way, oc_walk_end ends it.
+oc_walk oc_single_call(oc_node *node);
+
+OC_INLINE bool oc_is_cancelled(oc_node *node) {
+  return OC_LOAD(node->flags) & OC_CANCELLED;
+}
+
+// Whether the node is to be called here and now, every time.
+OC_INLINE bool oc_is_direct(oc_node *node) {
+  return !(OC_LOAD(node->flags) & (OC_CANCELLED | OC_ONCE | OC_ROUTED));
+}
+
+// Whether it is direct and has no owner either.
+OC_INLINE bool oc_is_plain(oc_node *node) {
+  return !(OC_LOAD(node->flags) & (OC_CANCELLED | OC_ONCE | OC_ROUTED | OC_OWNED));
+}
+
+OC_INLINE bool oc_has_owner(oc_node *node) {
+  return node->owner != NULL;
+}
+
+OC_INLINE void *oc_handler_address(oc_node *node) {
+  return &node->handler;
+}
+
+// Returns true if the node's handler may be used until oc_leave. Check the flags first, so that the cursors
+// of later walks never rest on a cancelled node, and a wait for them ends.
+OC_INLINE bool oc_enter(oc_frame *frame, oc_node *node) {
+  OC_STORE(frame->cursor, node->serial);
+  // Holds the compiler to this order. The canceller's membarrier does the same for the processor.
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  if (OC_UNLIKELY(OC_LOAD(node->flags) & (OC_CANCELLED | OC_FENCED)))
+    return oc_enter_slowly(frame, node);
+  return true;
+}
+
+// May release the handler, if it was cancelled during the call.
+OC_INLINE void oc_leave(oc_frame *frame, oc_node *node) {
+  OC_STORE(frame->cursor, node->serial + 1);
+  if (OC_UNLIKELY(oc_is_cancelled(node)))
+    oc_node_settle(node);
+}
+
+// Cancels a node whose owner was found dead, and leaves it to the reaper to unlink.
+void oc_node_abandon(oc_node *node);
+
+// The node's courier, retained, or NULL.
+void *oc_node_copy_courier(oc_node *node);
+
+#endif

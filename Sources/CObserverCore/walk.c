@@ -1,0 +1,49 @@
+// The rarer steps of a notification. The safety argument heads oc_walk.h.
+#ifdef OC_ENABLED
+#include "internal.h"
+
+void oc_stop_for_cycle(void) {
+  oc_stop("notification cycle: more than 4096 notifications are nested on one thread");
+}
+
+bool oc_enter_slowly(oc_frame *frame, oc_node *node) {
+  oc_fence(); // Shows the cursor before the flag is read. Pairs with the fence before a canceller's scan.
+  if (!oc_is_cancelled(node))
+    return true;
+  OC_STORE(frame->cursor, node->serial + 1);
+  return false;
+}
+
+oc_walk oc_walk_next_key(oc_table *table, oc_walk walk) {
+  oc_bucket *bucket = OC_LOAD(walk.frame->bucket);
+  oc_key key = bucket->key;
+  oc_section_begin(walk.thread);
+  if (OC_LOAD(table->closed))
+    return oc_pin(walk, NULL, NULL);
+  // The pin keeps this bucket but not its successor, which may be trusted only while this one is linked.
+  bool linked = OC_LOAD(bucket->list) != NULL;
+  oc_bucket *next = linked ? OC_LOAD(bucket->next) : oc_chain(table, oc_hash(key.low, key.high));
+  return oc_pin_match(walk, next, key.low, key.high);
+}
+
+// This frame fences for itself, so a canceller may believe its cursor without a barrier.
+oc_walk oc_single_call(oc_node *node) {
+  oc_walk walk = oc_push_frame((uintptr_t)node->table + OC_SINGLE_CALL);
+  OC_STORE(walk.frame->bucket, NULL);
+  OC_STORE(walk.frame->list, NULL);
+  if (!oc_is_cancelled(node)) {
+    OC_STORE(walk.frame->cursor, node->serial);
+    walk.count = oc_enter_slowly(walk.frame, node);
+  }
+  return walk;
+}
+
+void *oc_node_copy_courier(oc_node *node) {
+  oc_thread *thread = oc_current_thread();
+  oc_section_begin(thread);
+  void *courier = swift_retain(OC_LOAD(node->courier));
+  ck_epoch_end(&thread->record, NULL);
+  return courier;
+}
+
+#endif

@@ -1,0 +1,43 @@
+#if canImport(Combine)
+  import Combine
+
+  typealias ChangePublisher = ObservableObjectPublisher
+
+  extension ObservableClass: ObservableObject {}
+  extension ObservableThreadSafeClass: ObservableObject {}
+  extension ObservableThread: ObservableObject {}
+#else
+  /// The type of `objectWillChange` where there is no Combine.
+  ///
+  /// Subscribers run on the thread that calls ``send()``. Any thread may use it, but it takes plain closures, so it is
+  /// not `Sendable`.
+  public final class ChangePublisher {
+    private let table: ObserverTable<Void>
+
+    init(backend: Backend) { table = ObserverTable(backend: backend) }
+
+    /// Calls every subscriber, in the order in which they were added.
+    public func send() {
+      table.send(())
+      withExtendedLifetime(self) {}  // A subscriber may release the last other reference.
+    }
+
+    /// Calls `receiveValue` at each later ``send()``, until the token is cancelled or released.
+    public func sink(receiveValue: @escaping (()) -> Void) -> ObserverToken {
+      ObserverToken(table.add(Entry(handler: .plain(receiveValue))))
+    }
+  }
+#endif
+
+extension ChangePublisher {
+  func sendOnMainActorLater() { MainCourier.shared.deliver { self.send() } }
+
+  nonisolated(nonsending) func sendOnMainActor() async {
+    await withCheckedContinuation { continuation in
+      MainCourier.shared.deliver {
+        self.send()
+        continuation.resume()
+      }
+    }
+  }
+}

@@ -1,0 +1,39 @@
+/// An ``ObservableThreadSafeClass`` whose observers may also ask for one key's notifications alone.
+///
+/// Any thread may use it. Callbacks run on the sender's thread unless a ``Delivery`` says otherwise.
+nonisolated open class KeyedObservableThreadSafeClass: ObservableThreadSafeClass, KeyedObservable {
+  /// Adds an observer under a key, weakly, with the default delivery. Adding it again changes only its delivery.
+  public final func addKeyedObserver<Key: Hashable>(key: Key, _ observer: AnyObject) {
+    registry.add(observer, at: .erased(key), delivery: nil)
+  }
+
+  /// Adds an observer under a key, weakly, to be called where `delivery` says.
+  public final func addKeyedObserver<Key: Hashable>(key: Key, _ observer: AnyObject, delivery: Delivery) {
+    registry.add(observer, at: .erased(key), delivery: delivery)
+  }
+
+  /// Removes an observer from a key, and drops the key's deliveries to it that wait on a queue.
+  public final func removeKeyedObserver<Key: Hashable>(key: Key, _ observer: AnyObject) {
+    registry.table.remove(observer, at: .erased(key))
+  }
+
+  /// Removes an observer from every key. If it is an unkeyed observer too, it remains one.
+  public final func removeObserverFromAllKeys(_ observer: AnyObject) { registry.table.removeFromAllKeys(observer) }
+
+  /// How many of a key's observers are alive. Counting them takes O(*n*).
+  public final func observerCount<Key: Hashable>(key: Key) -> Int { registry.table.count(at: .erased(key)) }
+
+  /// How many keys have an observer that is alive. Counting them takes O(*n*) in all observers.
+  public final var keyCount: Int { registry.table.keyCount }
+
+  /// Calls `code` with the key and each of its observers that is a `T`, in the order in which they were added.
+  ///
+  /// For an observer with queued delivery, `code` runs later and elsewhere: let it capture values, not read `self`.
+  @inlinable
+  public final func withKeyedObservers<T, Key: Hashable>(
+    key: Key, @_implicitSelfCapture _ code: @escaping (Key, T) -> Void
+  ) {
+    registry.notify(key: key, code)
+    withExtendedLifetime(self) {}
+  }
+}

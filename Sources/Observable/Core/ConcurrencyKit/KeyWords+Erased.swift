@@ -1,0 +1,59 @@
+#if CK_BACKEND
+  import CObserverCore
+
+  /// Keeps the words of keys of different types in step with `AnyHashable`.
+  extension KeyWords {
+    /// Whether `AnyHashable` may hash or compare a `Key` otherwise than the key itself does. Most structs and enums
+    /// need no erasing.
+    @inlinable @inline(__always)
+    static func needsErasing<Key>(_ type: Key.Type) -> Bool {
+      if Key.self == Int.self || Key.self == String.self { return false }
+      let address = unsafeBitCast(Key.self, to: UnsafeRawPointer.self)
+      return oc_memo_find(address, nil)?.pointee.holds ?? learnWhetherNeedsErasing(Key.self)
+    }
+
+    @usableFromInline
+    static func learnWhetherNeedsErasing(_ type: Any.Type) -> Bool {
+      // These hash as `AnyHashable` does whenever they fit an `Int`, which the widest unsigned ones may not.
+      let integers: [Any.Type] = [Int64.self, Int32.self, UInt32.self, Int16.self, UInt16.self, Int8.self, UInt8.self]
+      let isSpecial =
+        type == AnyHashable.self || type is AnyClass || type is any OptionalKey.Type
+        || type is any _HasCustomAnyHashableRepresentation.Type
+      let answer = isSpecial && !(Int.bitWidth == 64 && integers.contains { $0 == type })
+      oc_memo_add(unsafeBitCast(type, to: UnsafeRawPointer.self), nil, answer, nil, 0)
+      return answer
+    }
+
+    /// `AnyHashable` has the last word on whether the key is an integer or a string; the casts only suggest which.
+    @usableFromInline
+    init(erased key: AnyHashable) {
+      switch Self.candidate(for: key.base) {
+      case .integer(let integer) where AnyHashable(integer) == key:
+        self.init(integer: integer)
+      case .string(let string) where AnyHashable(string) == key:
+        self.init(string: string)
+      default:
+        self.init(hashValue: key.hashValue)
+      }
+    }
+
+    private enum Candidate {
+      case integer(Int)
+      case string(String)
+    }
+
+    private static func candidate(for base: Any) -> Candidate? {
+      switch base {
+      case let integer as any BinaryInteger: Int(exactly: integer).map(Candidate.integer)
+      case let string as String: .string(string)
+      case let real as any BinaryFloatingPoint: Int(exactly: real).map(Candidate.integer)
+      case let wrapper as any _SwiftNewtypeWrapper: candidate(for: wrapper.rawValue)
+      default: nil
+      }
+    }
+  }
+
+  private protocol OptionalKey {}
+
+  extension Optional: OptionalKey {}
+#endif

@@ -1,0 +1,15 @@
+#if CK_BACKEND
+  import CObserverCore
+#endif
+
+/// What the package's own tests and tools may ask of the core.
+package enum Diagnostics {
+  /// How many registrations of the Concurrency Kit backend still occupy memory, in the whole process.
+  package static var liveNodeCount: Int {
+    #if CK_BACKEND
+      oc_live_nodes()
+    #else
+      0
+    #endif
+  }
+}

@@ -1,0 +1,85 @@
+/// A notification's place in a list.
+///
+/// It takes the lock once for each node, to step from one to the next. That is what lets a removal take effect at
+/// once, and it needs no copy of the list: the node that a walk stands on stays linked.
+@usableFromInline
+struct DispatchWalk {
+  fileprivate let context: ThreadContext = .current
+  /// Nodes with a later serial were added after the walk began.
+  fileprivate var limit: Int = 0
+
+  @usableFromInline
+  var node: DispatchNode?
+  @usableFromInline
+  var handler: AnyHandlerBox?
+  /// Whether the node is to be called here and now, every time.
+  @usableFromInline
+  var isDirect: Bool = false
+
+  fileprivate mutating func stand(on node: DispatchNode?) {
+    self.node = node
+    isDirect = node.map { $0.courier == nil && !$0.isOnce } ?? false
+    handler = isDirect ? node?.handler : nil
+  }
+}
+
+extension DispatchTable {
+  @inlinable @inline(__always)
+  func send<Key, Message>(_ message: Message, at key: TableKey<Key>) {
+    var walk = beginWalk(at: key)
+    while let node = walk.node {
+      if walk.isDirect { node.call(walk.handler, with: message) } else { node.send(message) }
+      step(&walk, from: node)
+    }
+  }
+
+  @inlinable @inline(__always)
+  func forEachOwner<Key, Target>(at key: TableKey<Key>, now: (Target) -> Void, later: () -> (Target) -> Void) {
+    var walk = beginWalk(at: key)
+    while let node = walk.node {
+      if walk.isDirect { node.visitOwner(now) } else { node.visitOwnerUnderLease(later()) }
+      step(&walk, from: node)
+    }
+  }
+
+  @inlinable @inline(__always)
+  func beginWalk<Key>(at key: TableKey<Key>) -> DispatchWalk {
+    switch key {
+    case .unkeyed:
+      return beginWalk(hash: nil) { _ in true }
+    case .exact(let key):
+      return beginWalk(hash: key.hashValue) { $0.holds(key) }
+    case .erased(let key):
+      let erased = AnyHashable(key)
+      return beginWalk(hash: erased.hashValue) { $0.holds(erased) }
+    }
+  }
+
+  /// A walk that stands on a node must be stepped until it stands on none.
+  @usableFromInline
+  func beginWalk(hash: Int?, where matches: (AnyKeyBox) -> Bool) -> DispatchWalk {
+    var walk = DispatchWalk()
+    edit { state in
+      guard !state.isClosed else { return }
+      let list = if let hash { state.list(hash: hash, where: matches) } else { state.unkeyed }
+      walk.limit = state.lastSerial
+      walk.stand(on: state.stand(from: list?.first, upTo: walk.limit))
+    }
+    if walk.node != nil { walk.context.beginNotification() }
+    return walk
+  }
+
+  @usableFromInline
+  func step(_ walk: inout DispatchWalk, from node: DispatchNode) {
+    walk.handler = nil  // If it was cancelled during the call, it is released here.
+    let releasesAnything = edit { state in
+      let next = state.stand(from: node.next, upTo: walk.limit)
+      state.leave(node)
+      walk.stand(on: next)
+      return !state.discarded.isEmpty
+    }
+    guard let next = walk.node else { return walk.context.endNotification() }
+    // A deinit has just run, and may have cancelled the next node. A lease looks again.
+    if releasesAnything, walk.isDirect, edit({ _ in next.isCancelled }) { (walk.isDirect, walk.handler) = (false, nil) }
+  }
+}

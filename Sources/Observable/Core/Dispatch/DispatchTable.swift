@@ -1,0 +1,129 @@
+/// The Dispatch backend: plain Swift under one lock, which is never held while a callback or a `deinit` runs.
+@usableFromInline
+final class DispatchTable: @unchecked Sendable {
+  private let lock: DispatchLock = DispatchLock()
+  @exclusivity(unchecked) private var state: DispatchState = DispatchState()
+
+  /// Decides under the lock, and releases what was discarded after it.
+  @inline(__always)
+  func edit<Result>(_ body: (inout DispatchState) -> Result) -> Result {
+    lock.lock()
+    let result = body(&state)
+    if state.discarded.isEmpty { lock.unlock() } else { unlockAndRelease() }
+    return result
+  }
+
+  /// An edit that adds or removes, and so counts towards the next sweep.
+  @inline(__always)
+  func change<Result>(_ body: (inout DispatchState) -> Result) -> Result {
+    edit { state in
+      defer { state.countChange() }
+      return body(&state)
+    }
+  }
+
+  @inline(never)
+  private func unlockAndRelease() {
+    let discarded = state.discarded
+    state.discarded = []
+    lock.unlock()
+    withExtendedLifetime(discarded) {}
+  }
+}
+
+extension DispatchTable: TableBackend {
+  /// A key with its hash value, worked out before the lock is taken.
+  private typealias Lookup = (box: AnyKeyBox, hash: Int)
+
+  var identity: ObjectIdentity { UInt(bitPattern: ObjectIdentifier(self)) }
+
+  func add<Key, Message>(_ entry: Entry<Message>, at key: TableKey<Key>) -> (any Registration)? {
+    let (node, lookup) = (DispatchNode(entry, table: self), lookup(for: key))
+    defer { withExtendedLifetime((node, lookup)) {} }
+    return change { state in
+      guard !state.isClosed else { return nil }
+      let list = list(for: lookup, in: state) ?? state.makeList(key: lookup!.box, hash: lookup!.hash)
+      // A dead node with this owner's address belonged to another object.
+      if entry.kind == .unique,
+        let twin = state.nodes(of: node.ownerIdentity!, in: list).first(where: { state.isLive($0) })
+      {
+        swap(&twin.courier, &node.courier)
+        return nil
+      }
+      state.append(node, to: list)
+      return entry.kind == .unique ? nil : node
+    }
+  }
+
+  func remove<Key>(_ owner: AnyObject, at key: TableKey<Key>, leavingGap: Bool) {
+    let lookup = lookup(for: key)
+    defer { withExtendedLifetime(lookup) {} }
+    change { state in
+      guard let list = list(for: lookup, in: state) else { return }
+      for node in state.nodes(of: ObjectIdentifier(owner), in: list) {
+        if leavingGap { state.cancel(node) } else { state.remove(node) }
+      }
+    }
+  }
+
+  func removeFromAllKeys(_ owner: AnyObject) {
+    change { state in
+      for node in state.nodes(of: ObjectIdentifier(owner)) where node.list !== state.unkeyed { state.remove(node) }
+    }
+  }
+
+  func removeAll() {
+    edit { state in for node in state.lists.flatMap(\.nodes) { state.remove(node) } }
+  }
+
+  func closeGaps() {
+    edit { state in for node in state.unkeyed.nodes where node.isCancelled { state.remove(node) } }
+  }
+
+  func close() { edit { $0.close() } }
+
+  func count<Key>(at key: TableKey<Key>) -> Int {
+    let lookup = lookup(for: key)
+    defer { withExtendedLifetime(lookup) {} }
+    return edit { state in
+      guard !state.isClosed, let list = list(for: lookup, in: state) else { return 0 }
+      return list.nodes.count { state.isLive($0) }
+    }
+  }
+
+  var totalCount: Int { readAfterSweep(\.memberCount) }
+
+  var keyCount: Int { readAfterSweep(\.keyCount) }
+
+  var positions: [AnyObject?] {
+    edit { $0.unkeyed.nodes.filter(\.isMember).map { $0.isCancelled ? nil : $0.owner } }
+  }
+
+  var registrations: [any Registration] {
+    edit { state in state.lists.flatMap(\.nodes).filter { state.isLive($0) } }.sorted { $0.serial < $1.serial }
+  }
+
+  private func readAfterSweep(_ counter: (DispatchState) -> Int) -> Int {
+    edit { state in
+      state.sweep()
+      return state.isClosed ? 0 : counter(state)
+    }
+  }
+
+  private func lookup<Key>(for key: TableKey<Key>) -> Lookup? {
+    switch key {
+    case .unkeyed:
+      return nil
+    case .exact(let key):
+      return (KeyBox(key), key.hashValue)
+    case .erased(let key):
+      let erased = AnyHashable(key)
+      return (KeyBox(erased), erased.hashValue)
+    }
+  }
+
+  private func list(for lookup: Lookup?, in state: borrowing DispatchState) -> DispatchList? {
+    guard let lookup else { return state.unkeyed }
+    return state.list(hash: lookup.hash, where: lookup.box.isEqual)
+  }
+}

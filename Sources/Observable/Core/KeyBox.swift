@@ -1,0 +1,27 @@
+/// A stored key, of a type that the table does not know.
+@usableFromInline
+class AnyKeyBox {
+  @usableFromInline
+  var erased: AnyHashable { preconditionFailure("KeyBox overrides this") }
+
+  func isEqual(to other: AnyKeyBox) -> Bool { preconditionFailure("KeyBox overrides this") }
+
+  @inlinable
+  final func holds<Key: Hashable>(_ key: Key) -> Bool {
+    guard type(of: self) == KeyBox<Key>.self else { return erased == AnyHashable(key) }
+    return unsafeDowncast(self, to: KeyBox<Key>.self).key == key
+  }
+}
+
+@usableFromInline
+final class KeyBox<Key: Hashable>: AnyKeyBox {
+  @usableFromInline
+  let key: Key
+
+  init(_ key: Key) { self.key = key }
+
+  @usableFromInline
+  override var erased: AnyHashable { AnyHashable(key) }
+
+  override func isEqual(to other: AnyKeyBox) -> Bool { other.holds(key) }
+}

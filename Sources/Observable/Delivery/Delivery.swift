@@ -1,0 +1,38 @@
+import Dispatch
+
+/// Where an observer's callback runs.
+///
+/// On a serial queue or the main actor, each observer gets its notifications first in, first out. A notification that
+/// is still waiting when its observer is removed is dropped; one that is waiting when its source finishes or is
+/// released still arrives.
+public enum Delivery: Sendable {
+  /// On the sender's thread, before the notifying call returns.
+  case immediate
+
+  /// Later, on this queue, even if the sender is on it already.
+  case queue(DispatchQueue)
+
+  /// Later, on the main actor, even if the sender is on it already.
+  case mainActor
+
+  /// What takes the calls there, if they go anywhere.
+  var courier: (any Courier)? {
+    switch self {
+    case .immediate: nil
+    case .queue(let queue): QueueCourier(queue: queue)
+    case .mainActor: MainCourier.shared
+    }
+  }
+}
+
+private final class QueueCourier: Courier {
+  private let queue: DispatchQueue
+
+  init(queue: DispatchQueue) { self.queue = queue }
+
+  func deliver(_ call: @escaping () -> Void) {
+    // The `Sendable` families have checked what crosses here. With the others, the client chose the queue.
+    let call = Unchecked(call)
+    queue.async { call.value() }
+  }
+}
