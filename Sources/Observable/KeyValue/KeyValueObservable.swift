@@ -1,0 +1,52 @@
+/// A final class whose properties can be observed by key path, without `NSObject`.
+///
+/// ```swift
+/// final class Track: KeyValueObservable {
+///   let observationStore = ObservationStore<Track>()
+///   @KeyValueObserved var plays = 0
+///   var name = "intro" { didSet { didChangeValue(for: \Track.name) } }
+/// }
+/// ```
+///
+/// Handlers run on the thread that announces the change, and read the property there. Any thread may add, remove and
+/// announce; guarding the properties themselves is up to the class.
+public protocol KeyValueObservable: AnyObject {
+  /// Holds the object's observations.
+  var observationStore: ObservationStore<Self> { get }
+}
+
+extension KeyValueObservable {
+  /// Calls the handlers of a key path, in the order in which they were added, with its current value.
+  public func didChangeValue(for keyPath: PartialKeyPath<Self>) {
+    let store = observationStore
+    store.table.send(self, at: .exact(keyPath))
+    withExtendedLifetime(store) {}  // A handler may replace the store.
+  }
+
+  /// Calls `handler` after each change of a key path, until the observer dies or the observation is removed.
+  ///
+  /// - Parameters:
+  ///   - observer: Held weakly.
+  ///   - keyPath: The property to observe.
+  ///   - options: With ``ObservationOptions/initial``, the handler gets the current value before this returns.
+  ///   - handler: Should use its first argument, since capturing the observer would keep it alive.
+  /// - Returns: A handle for ``removeObservation(_:)``. Dropping it cancels nothing.
+  @discardableResult
+  public func addObserver<Owner: AnyObject, Value>(
+    _ observer: Owner, keyPath: KeyPath<Self, Value>, options: ObservationOptions = [],
+    handler: @escaping (Owner, Value) -> Void
+  ) -> KeyValueObservation {
+    let entry = Entry<Self>(
+      owner: observer, handler: .forOwner { (observer: Owner, object) in handler(observer, object[keyPath: keyPath]) })
+    // A store's table closes only when the store is released, so it accepts this.
+    let registration = observationStore.table.add(entry, at: .exact(keyPath as PartialKeyPath<Self>))!
+    if options.contains(.initial) { registration.send(self) }
+    return KeyValueObservation(registration)
+  }
+
+  /// Ends an observation of this object. One that has ended, or is of another object, is ignored.
+  public func removeObservation(_ observation: KeyValueObservation) {
+    guard observation.registration.tableIdentity == observationStore.table.existing?.identity else { return }
+    observation.registration.cancel()
+  }
+}

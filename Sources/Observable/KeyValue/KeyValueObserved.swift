@@ -1,0 +1,33 @@
+/// A property of a ``KeyValueObservable`` class that announces each of its changes.
+///
+/// It adds no locking: the property is as thread-safe as a plain one.
+@propertyWrapper
+public struct KeyValueObserved<Value> {
+  private var value: Value
+
+  /// Starts with a value, which is not announced.
+  public init(wrappedValue: Value) { value = wrappedValue }
+
+  /// Not available: the wrapper needs the object that it is in.
+  @available(*, unavailable, message: "@KeyValueObserved is for properties of a KeyValueObservable class")
+  public var wrappedValue: Value {
+    get { value }
+    set { value = newValue }
+  }
+
+  /// How the compiler reads and writes the property.
+  public static subscript<Object: KeyValueObservable>(
+    _enclosingInstance object: Object,
+    wrapped property: ReferenceWritableKeyPath<Object, Value>,
+    storage storage: ReferenceWritableKeyPath<Object, KeyValueObserved<Value>>
+  ) -> Value {
+    get { object[keyPath: storage].value }
+    set {
+      // The old value outlives the write, so that its deinit may read the property.
+      withExtendedLifetime(object[keyPath: storage]) { object[keyPath: storage].value = newValue }
+      object.didChangeValue(for: property)
+    }
+  }
+}
+
+extension KeyValueObserved: Sendable where Value: Sendable {}

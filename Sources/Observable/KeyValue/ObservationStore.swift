@@ -1,0 +1,17 @@
+/// The observations of one ``KeyValueObservable`` object.
+///
+/// It is keyed by key path, so a change costs only that path's observers. It keeps neither them nor the object alive.
+public final class ObservationStore<Object: AnyObject> {
+  let table: ObserverTable<Object>
+
+  /// Makes an empty store.
+  public init(backend: Backend = .default) { table = ObserverTable(backend: backend) }
+
+  /// The observations whose observers are alive, oldest first.
+  ///
+  /// - Complexity: O(*n* log *n*) in the observations.
+  public var observations: [KeyValueObservation] { table.existing?.registrations.map(KeyValueObservation.init) ?? [] }
+
+  /// Ends every observation.
+  public func removeAll() { table.existing?.removeAll() }
+}
