@@ -24,7 +24,7 @@ bool oc_barrier_is_available(void) {
 
 void oc_barrier(void) {
   if (!available)
-    oc_fence(); // Pairs with the fence that each call makes for itself in oc_enter_slowly.
+    oc_fence(); // Pairs with the fence that each call makes for itself in oc_enter_other.
   else if (!membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
     oc_stop(
         "membarrier worked at first and is now refused; allow it, or forbid it before the first observer");

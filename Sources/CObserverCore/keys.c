@@ -52,8 +52,8 @@ void oc_map_destroy(ck_ht_t *map) {
   free(map);
 }
 
-static void put(ck_ht_t *map, uint64_t hash, uintptr_t bucket) {
-  ck_ht_entry_t entry = {0};
+static void put(ck_ht_t *map, uint64_t hash, uintptr_t bucket, uint64_t hint) {
+  ck_ht_entry_t entry = {.key_length = hint};
   ck_ht_entry_set_direct(&entry, (ck_ht_hash_t){hash}, hash, bucket);
   if (!ck_ht_put_spmc(map, (ck_ht_hash_t){hash}, &entry))
     oc_stop("cannot add to the key table");
@@ -74,7 +74,7 @@ static void rebuild(oc_edit *edit) {
   if (old != NULL) {
     ck_ht_iterator_t iterator = CK_HT_ITERATOR_INITIALIZER;
     for (ck_ht_entry_t *entry; ck_ht_next(old, &iterator, &entry);)
-      put(map, ck_ht_entry_key_direct(entry), ck_ht_entry_value_direct(entry));
+      put(map, ck_ht_entry_key_direct(entry), ck_ht_entry_value_direct(entry), entry->key_length);
     oc_edit_discard(edit, OC_GARBAGE_MAP, old, NULL);
   }
   store->map_capacity = capacity;
@@ -119,7 +119,7 @@ void oc_keys_insert(oc_edit *edit, oc_key key, oc_node *node) {
   // Beyond half full, ck_ht would grow by itself.
   if (store->table.map == NULL || ck_ht_count(store->table.map) >= store->map_capacity / 2)
     rebuild(edit);
-  put(store->table.map, hash, (uintptr_t)bucket);
+  put(store->table.map, hash, (uintptr_t)bucket, (uintptr_t)(node->owner ? node->owner : node->handler.context));
 }
 
 void oc_keys_remove(oc_edit *edit, oc_bucket *bucket) {

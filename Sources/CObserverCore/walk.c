@@ -6,14 +6,6 @@ void oc_stop_for_cycle(void) {
   oc_stop("notification cycle: more than 4096 notifications are nested on one thread");
 }
 
-bool oc_enter_slowly(oc_frame *frame, oc_node *node) {
-  oc_fence(); // Shows the cursor before the flag is read. Pairs with the fence before a canceller's scan.
-  if (!oc_is_cancelled(node))
-    return true;
-  OC_STORE(frame->cursor, node->serial + 1);
-  return false;
-}
-
 oc_walk oc_walk_next_key(oc_table *table, oc_walk walk) {
   oc_bucket *bucket = OC_LOAD(walk.frame->bucket);
   oc_key key = bucket->key;
@@ -33,7 +25,8 @@ oc_walk oc_single_call(oc_node *node) {
   OC_STORE(walk.frame->list, NULL);
   if (!oc_is_cancelled(node)) {
     OC_STORE(walk.frame->cursor, node->serial);
-    walk.count = oc_enter_slowly(walk.frame, node);
+    oc_fence(); // Shows the cursor before the flag is read. Pairs with the fence before a canceller's scan.
+    walk.count = !oc_is_cancelled(node);
   }
   return walk;
 }

@@ -96,7 +96,7 @@ typedef struct oc_frame {
   uintptr_t table;   // The table's address, plus OC_SINGLE_CALL if this is not a walk.
   oc_bucket *bucket; // Pins the bucket and its key.
   oc_list *list;     // Pins this version of the list, and so its nodes.
-  uint64_t cursor;   // A node's serial while its handler may be running, and one more afterwards.
+  uint64_t cursor;   // A node's serial while its handler may be running; an odd number between nodes.
 } oc_frame;
 
 enum { OC_SINGLE_CALL = 1, OC_MAX_DEPTH = 4096 };

@@ -28,7 +28,6 @@ extern uint64_t oc_seeds[3];
 
 __attribute__((cold)) void *oc_thread_register(void);
 __attribute__((cold, noreturn)) void oc_stop_for_cycle(void);
-bool oc_enter_slowly(oc_frame *frame, oc_node *node);
 void oc_node_settle(oc_node *node);
 
 // How many walks and single calls this thread is inside.
@@ -52,6 +51,10 @@ OC_INLINE oc_bucket *oc_chain(oc_table *table, uint64_t hash) {
   ck_ht_entry_key_set_direct(&entry, hash);
   if (map == NULL || !ck_ht_get_spmc(map, (ck_ht_hash_t){hash}, &entry))
     return NULL;
+  __builtin_prefetch((const void *)entry.key_length);
+  __builtin_prefetch((const char *)entry.value + 64);
+  __builtin_prefetch((const char *)entry.value - 128);
+  __builtin_prefetch((const char *)entry.value - 96);
   return (oc_bucket *)ck_ht_entry_value_direct(&entry);
 }
 
@@ -139,11 +142,6 @@ OC_INLINE bool oc_is_direct(oc_node *node) {
   return !(OC_LOAD(node->flags) & (OC_CANCELLED | OC_ONCE | OC_ROUTED));
 }
 
-// Whether it is direct and has no owner either.
-OC_INLINE bool oc_is_plain(oc_node *node) {
-  return !(OC_LOAD(node->flags) & (OC_CANCELLED | OC_ONCE | OC_ROUTED | OC_OWNED));
-}
-
 OC_INLINE bool oc_has_owner(oc_node *node) {
   return node->owner != NULL;
 }
@@ -152,15 +150,24 @@ OC_INLINE void *oc_handler_address(oc_node *node) {
   return &node->handler;
 }
 
-// Returns true if the node's handler may be used until oc_leave. Check the flags first, so that the cursors
-// of later walks never rest on a cancelled node, and a wait for them ends.
-OC_INLINE bool oc_enter(oc_frame *frame, oc_node *node) {
+// Moves the cursor to the node, and returns true if it is direct, has no owner, and so may be called at once.
+// Then oc_leave_plain must follow; otherwise oc_enter_other.
+OC_INLINE bool oc_enter_plain(oc_frame *frame, oc_node *node) {
   OC_STORE(frame->cursor, node->serial);
   // Holds the compiler to this order. The canceller's membarrier does the same for the processor.
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  if (OC_UNLIKELY(OC_LOAD(node->flags) & (OC_CANCELLED | OC_FENCED)))
-    return oc_enter_slowly(frame, node);
-  return true;
+  return !(OC_LOAD(node->flags) & (OC_CANCELLED | OC_ONCE | OC_ROUTED | OC_OWNED | OC_FENCED));
+}
+
+// Returns true if the node is direct, and its handler may be used until oc_leave. Otherwise the cursor steps
+// back, since a later call under a lease has a cursor of its own.
+OC_INLINE bool oc_enter_other(oc_frame *frame, oc_node *node) {
+  if (OC_UNLIKELY(OC_LOAD(node->flags) & OC_FENCED))
+    __atomic_thread_fence(__ATOMIC_SEQ_CST); // Shows the cursor first. Pairs with the canceller's fence.
+  if (oc_is_direct(node))
+    return true;
+  OC_STORE(frame->cursor, node->serial - 1);
+  return false;
 }
 
 // May release the handler, if it was cancelled during the call.
@@ -168,6 +175,12 @@ OC_INLINE void oc_leave(oc_frame *frame, oc_node *node) {
   OC_STORE(frame->cursor, node->serial + 1);
   if (OC_UNLIKELY(oc_is_cancelled(node)))
     oc_node_settle(node);
+}
+
+// May leave the cursor where it is, so the walk's next step must be to enter another node or to end.
+OC_INLINE void oc_leave_plain(oc_frame *frame, oc_node *node) {
+  if (OC_UNLIKELY(oc_is_cancelled(node)))
+    oc_leave(frame, node);
 }
 
 // Cancels a node whose owner was found dead, and leaves it to the reaper to unlink.

@@ -19,7 +19,7 @@
     /// Calls every subscriber, in the order in which they were added.
     public func send() {
       table.send(())
-      withExtendedLifetime(self) {}  // A subscriber may release the last other reference.
+      extendLifetime(self)  // A subscriber may release the last other reference.
     }
 
     /// Calls `receiveValue` at each later ``send()``, until the token is cancelled or released.

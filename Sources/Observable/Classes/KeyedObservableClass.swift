@@ -34,6 +34,6 @@ nonisolated open class KeyedObservableClass: ObservableClass, KeyedObservable {
     key: Key, @_implicitSelfCapture _ code: @escaping (Key, T) -> Void
   ) {
     registry.notify(key: key, code)
-    withExtendedLifetime(self) {}
+    extendLifetime(self)
   }
 }

@@ -40,6 +40,6 @@ nonisolated open class KeyedObservableThread: ObservableThread, KeyedObservable 
     key: Key, @_implicitSelfCapture _ code: @escaping (Key, T) -> Void
   ) {
     registry.notify(key: key, code)
-    withExtendedLifetime(self) {}
+    extendLifetime(self)
   }
 }

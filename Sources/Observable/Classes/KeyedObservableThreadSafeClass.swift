@@ -34,6 +34,6 @@ nonisolated open class KeyedObservableThreadSafeClass: ObservableThreadSafeClass
     key: Key, @_implicitSelfCapture _ code: @escaping (Key, T) -> Void
   ) {
     registry.notify(key: key, code)
-    withExtendedLifetime(self) {}
+    extendLifetime(self)
   }
 }

@@ -48,7 +48,7 @@ nonisolated open class ObservableClass: Observable {
   @inlinable
   open func withObservers<T>(@_implicitSelfCapture _ code: @escaping (T) -> Void) {
     registry.notify(code)
-    withExtendedLifetime(self) {}
+    extendLifetime(self)
   }
 
   #if !canImport(Combine)

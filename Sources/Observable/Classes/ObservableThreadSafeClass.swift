@@ -44,7 +44,7 @@ nonisolated open class ObservableThreadSafeClass: Observable {
   @inlinable
   public final func withObservers<T>(@_implicitSelfCapture _ code: @escaping (T) -> Void) {
     registry.notify(code)
-    withExtendedLifetime(self) {}
+    extendLifetime(self)
   }
 
   #if !canImport(Combine)

@@ -15,8 +15,7 @@ struct ObserverTable<Message>: ~Copyable, @unchecked Sendable {
     private let backend: Backend
   #endif
 
-  @usableFromInline
-  let dispatchStorage: AtomicLazyReference<DispatchTable> = AtomicLazyReference()
+  private let dispatchStorage: LazyReference<DispatchTable> = LazyReference()
 
   init(backend: Backend) {
     #if CK_BACKEND
@@ -28,7 +27,7 @@ struct ObserverTable<Message>: ~Copyable, @unchecked Sendable {
     #if CK_BACKEND
       ckTable?.destroy()
     #endif
-    dispatchStorage.load()?.close()
+    dispatchTable?.close()
   }
 
   /// The backend's table, if anything was ever added.
@@ -36,7 +35,7 @@ struct ObserverTable<Message>: ~Copyable, @unchecked Sendable {
     #if CK_BACKEND
       if let ckTable { return ckTable }
     #endif
-    return dispatchStorage.load()
+    return dispatchTable
   }
 
   #if CK_BACKEND
@@ -46,6 +45,9 @@ struct ObserverTable<Message>: ~Copyable, @unchecked Sendable {
       return CKTable(pointer)
     }
   #endif
+
+  @usableFromInline
+  var dispatchTable: DispatchTable? { dispatchStorage.value }
 
   private func made() -> any TableBackend {
     if let existing { return existing }
@@ -58,7 +60,7 @@ struct ObserverTable<Message>: ~Copyable, @unchecked Sendable {
         return CKTable(winner)
       }
     #endif
-    return dispatchStorage.storeIfNil(DispatchTable())
+    return dispatchStorage.value(orMake: DispatchTable.init)
   }
 
   /// Returns `nil` if the entry is unique or the table is closed.
@@ -85,7 +87,7 @@ struct ObserverTable<Message>: ~Copyable, @unchecked Sendable {
     #if CK_BACKEND
       if let ckTable { return ckTable.send(message, at: key) }
     #endif
-    dispatchStorage.load()?.send(message, at: key)
+    dispatchTable?.send(message, at: key)
   }
 
   /// Calls the sender's closure with each owner under a key that is a `Target`, in order.
@@ -96,6 +98,6 @@ struct ObserverTable<Message>: ~Copyable, @unchecked Sendable {
     #if CK_BACKEND
       if let ckTable { return ckTable.forEachOwner(at: key, now: now, later: later) }
     #endif
-    dispatchStorage.load()?.forEachOwner(at: key, now: now, later: later)
+    dispatchTable?.forEachOwner(at: key, now: now, later: later)
   }
 }

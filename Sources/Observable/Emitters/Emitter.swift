@@ -73,7 +73,7 @@ public final class Emitter<Value: Sendable>: Sendable {
   @inlinable
   public func send(_ value: Value) {
     table.send(value)
-    withExtendedLifetime(self) {}  // A handler may release the last other reference.
+    extendLifetime(self)  // A handler may release the last other reference.
   }
 
   /// A stream of every later value. By default it keeps the newest 1,024 that its consumer has not taken.

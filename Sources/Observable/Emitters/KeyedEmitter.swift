@@ -76,7 +76,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   @inlinable
   public func send(_ value: Value, key: Key) {
     table.send(value, at: .exact(key))
-    withExtendedLifetime(self) {}  // A handler may release the last other reference.
+    extendLifetime(self)  // A handler may release the last other reference.
   }
 
   /// A stream of the key's later values. By default it keeps the newest 1,024 that its consumer has not taken.

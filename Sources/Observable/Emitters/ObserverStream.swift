@@ -65,7 +65,7 @@ public struct ObserverStream<Element: Sendable>: AsyncSequence, Sendable {
     continuation.onTermination = { reason in
       if case .cancelled = reason { for registration in registrations { registration?.cancel() } }
     }
-    withExtendedLifetime(inlet) {}
+    extendLifetime(inlet)
   }
 
   /// How many values were dropped because the buffer was full.

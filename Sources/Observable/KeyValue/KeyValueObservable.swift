@@ -20,7 +20,7 @@ extension KeyValueObservable {
   public func didChangeValue(for keyPath: PartialKeyPath<Self>) {
     let store = observationStore
     store.table.send(self, at: .exact(keyPath))
-    withExtendedLifetime(store) {}  // A handler may replace the store.
+    extendLifetime(store)  // A handler may replace the store.
   }
 
   /// Calls `handler` after each change of a key path, until the observer dies or the observation is removed.

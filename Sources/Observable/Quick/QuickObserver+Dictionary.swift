@@ -43,6 +43,6 @@ extension QuickObserver where Storage == [UUID: (ReportResult<Item>) -> Void] {
 
   private func discard(_ id: UUID) {
     let removed = observers.removeValue(forKey: id)
-    withExtendedLifetime(removed) {}
+    extendLifetime(removed)
   }
 }

@@ -40,6 +40,6 @@ extension QuickObserver where Storage == ReportTable<Item> {
   public func report(result: ReportResult<Item>) {
     let observers = observers
     observers.table.send(result)
-    withExtendedLifetime(observers) {}  // A closure may release the last other reference.
+    extendLifetime(observers)  // A closure may release the last other reference.
   }
 }

@@ -32,7 +32,7 @@ public final class Subject {
   public func send(notification: any SubjectNotification) {
     if hasGaps.load(ordering: .relaxed), hasGaps.exchange(false, ordering: .acquiring) { table.existing?.closeGaps() }
     table.send(notification)
-    withExtendedLifetime(self) {}  // An observer may release the last other reference.
+    extendLifetime(self)  // An observer may release the last other reference.
   }
 
   /// The observer at an index, or `nil` if the index is out of range or its observer was disposed or has died.

@@ -71,7 +71,7 @@ final class ChangeChain<Value> {
       modifier = nil
       wakeWaiters()
       if changed { commitAndUnlock(draft, context) } else { deliverAndUnlock(context) }
-      withExtendedLifetime(draft) {}
+      extendLifetime(draft)
     }
     let outcome = try body(&draft)
     changed = outcome.changed
@@ -170,7 +170,7 @@ final class ChangeChain<Value> {
     isDelivering = false
     wakeWaiters()
     condition.unlock()
-    withExtendedLifetime(self) {}  // A callback may have released the box.
+    extendLifetime(self)  // A callback may have released the box.
   }
 
   /// Consumes the change, so that the old value's deinit runs here, with the lock free.

@@ -10,17 +10,19 @@
     @inlinable @inline(__always)
     init(_ pointer: UnsafeMutablePointer<oc_node>) { self.pointer = pointer }
 
-    /// Calls and leaves a node without an owner that the walk has entered.
+    /// Calls a node without an owner that the walk has entered.
     @inlinable @inline(__always)
-    func finishPlainCall<Message>(_ message: Message, in walk: oc_walk) {
+    func callPlain<Message>(_ message: Message) {
       oc_handler_address(pointer).assumingMemoryBound(to: PlainSlot<Message>.self).pointee.call(message)
-      oc_leave(walk.frame, pointer)
     }
 
     /// Calls and leaves any node with a handler that the walk has entered.
     @inlinable @inline(__always)
     func finishCall<Message>(_ message: Message, in walk: oc_walk) {
-      guard oc_has_owner(pointer) else { return finishPlainCall(message, in: walk) }
+      guard oc_has_owner(pointer) else {
+ callPlain(message)
+ return oc_leave(walk.frame, pointer)
+}
       guard let retained = oc_copy_owner(pointer) else {
         oc_leave(walk.frame, pointer)
         return oc_node_abandon(pointer)
@@ -28,7 +30,7 @@
       let owner = Unmanaged<AnyObject>.fromOpaque(retained).takeRetainedValue()
       oc_handler_address(pointer).assumingMemoryBound(to: OwnedSlot<Message>.self).pointee.call(owner, message)
       oc_leave(walk.frame, pointer)
-      withExtendedLifetime(owner) {}  // Its deinit may block, and must not hold the handler back.
+      extendLifetime(owner)  // Its deinit may block, and must not hold the handler back.
     }
 
     /// Notifies a node that may be cancelled, one-time or routed.
@@ -71,7 +73,7 @@
       let walk = oc_single_call(node)
       if walk.count > 0 { call(walk) }
       oc_walk_end(walk)
-      withExtendedLifetime(self) {}
+      extendLifetime(self)
     }
   }
 

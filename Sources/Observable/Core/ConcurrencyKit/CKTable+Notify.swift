@@ -10,12 +10,13 @@
       let walk = beginWalk(at: key)
       var index = 0
       while index < walk.count {
-        let node = CKNode(oc_walk_node(walk, index))
-        if _fastPath(oc_is_plain(node.pointer)) {
-          if oc_enter(walk.frame, node.pointer) { node.finishPlainCall(message, in: walk) }
-        } else if oc_is_direct(node.pointer) {
-          if oc_enter(walk.frame, node.pointer) { node.finishCall(message, in: walk) }
-        } else {
+        let node = CKNode(oc_walk_node(walk, index).unsafelyUnwrapped)
+        if _fastPath(oc_enter_plain(walk.frame, node.pointer)) {
+          node.callPlain(message)
+          oc_leave_plain(walk.frame, node.pointer)
+        } else if oc_enter_other(walk.frame, node.pointer) {
+          node.finishCall(message, in: walk)
+        } else if !oc_is_cancelled(node.pointer) {
           node.sendUnderLease(message)
         }
         index &+= 1
@@ -29,7 +30,7 @@
       let walk = beginWalk(at: key)
       var index = 0
       while index < walk.count {
-        let node = CKNode(oc_walk_node(walk, index))
+        let node = CKNode(oc_walk_node(walk, index).unsafelyUnwrapped)
         if !oc_is_direct(node.pointer) {
           if !oc_is_cancelled(node.pointer) { node.visitOwnerUnderLease(later()) }
         } else if let owner = oc_copy_owner(node.pointer) {

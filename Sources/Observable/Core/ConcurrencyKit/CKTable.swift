@@ -23,20 +23,6 @@
     }
   }
 
-  /// A closure as it lies in a node. Being non-copyable, it is called in place, without a retain.
-  @usableFromInline
-  struct PlainSlot<Message>: ~Copyable {
-    @usableFromInline
-    let call: (Message) -> Void
-  }
-
-  /// As ``PlainSlot``, for a node that has an owner.
-  @usableFromInline
-  struct OwnedSlot<Message>: ~Copyable {
-    @usableFromInline
-    let call: (AnyObject, Message) -> Void
-  }
-
   extension CKTable: TableBackend {
     var identity: ObjectIdentity { UInt(bitPattern: pointer) }
 
@@ -44,8 +30,8 @@
       var raw = oc_entry()
       withUnsafeMutableBytes(of: &raw.handler) { slot in
         switch entry.handler {
-        case .plain(let call): slot.baseAddress!.initializeMemory(as: PlainSlot.self, to: PlainSlot(call: call))
-        case .owned(let call): slot.baseAddress!.initializeMemory(as: OwnedSlot.self, to: OwnedSlot(call: call))
+        case .plain(let call): slot.baseAddress!.initializeMemory(as: PlainSlot.self, to: PlainSlot(handler: call))
+        case .owned(let call): slot.baseAddress!.initializeMemory(as: OwnedSlot.self, to: OwnedSlot(handler: call))
         case nil: break
         }
       }
@@ -54,7 +40,7 @@
       raw.courier = courier.map(address)
       raw.once = entry.kind == .once
       raw.unique = entry.kind == .unique
-      defer { withExtendedLifetime((entry, courier)) {} }
+      defer { extendLifetime((entry, courier)) }
       return key.withRawKey { oc_table_add(pointer, $0, raw) }.map(CKRegistration.init)
     }
 

@@ -76,7 +76,7 @@
   extension KeyWords {
     fileprivate func withRawKey<Result>(for key: some Hashable, _ body: (oc_key) -> Result) -> Result {
       let box: AnyKeyBox? = isBoxed ? KeyBox(key) : nil
-      defer { withExtendedLifetime(box) {} }
+      defer { extendLifetime(box) }
       return body(oc_key(low: low, high: high, box: box.map { Unmanaged.passUnretained($0).toOpaque() }))
     }
   }

@@ -103,7 +103,7 @@ final class DispatchNode: @unchecked Sendable {
     case .owned(let handler):
       guard let owner = liveOwner() else { return }
       handler(owner, message)
-      withExtendedLifetime(owner) {}
+      extendLifetime(owner)
     }
   }
 

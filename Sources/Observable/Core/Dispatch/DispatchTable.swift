@@ -27,7 +27,7 @@ final class DispatchTable: @unchecked Sendable {
     let discarded = state.discarded
     state.discarded = []
     lock.unlock()
-    withExtendedLifetime(discarded) {}
+    extendLifetime(discarded)
   }
 }
 
@@ -39,7 +39,7 @@ extension DispatchTable: TableBackend {
 
   func add<Key, Message>(_ entry: Entry<Message>, at key: TableKey<Key>) -> (any Registration)? {
     let (node, lookup) = (DispatchNode(entry, table: self), lookup(for: key))
-    defer { withExtendedLifetime((node, lookup)) {} }
+    defer { extendLifetime((node, lookup)) }
     return change { state in
       guard !state.isClosed else { return nil }
       let list = list(for: lookup, in: state) ?? state.makeList(key: lookup!.box, hash: lookup!.hash)
@@ -57,7 +57,7 @@ extension DispatchTable: TableBackend {
 
   func remove<Key>(_ owner: AnyObject, at key: TableKey<Key>, leavingGap: Bool) {
     let lookup = lookup(for: key)
-    defer { withExtendedLifetime(lookup) {} }
+    defer { extendLifetime(lookup) }
     change { state in
       guard let list = list(for: lookup, in: state) else { return }
       for node in state.nodes(of: ObjectIdentifier(owner), in: list) {
@@ -84,7 +84,7 @@ extension DispatchTable: TableBackend {
 
   func count<Key>(at key: TableKey<Key>) -> Int {
     let lookup = lookup(for: key)
-    defer { withExtendedLifetime(lookup) {} }
+    defer { extendLifetime(lookup) }
     return edit { state in
       guard !state.isClosed, let list = list(for: lookup, in: state) else { return 0 }
       return list.nodes.count { state.isLive($0) }
