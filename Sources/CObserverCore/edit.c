@@ -116,7 +116,7 @@ static void dispose(oc_edit *edit) {
 
 void oc_edit_end(oc_edit *edit) {
   oc_index_shrink(&edit->store->index);
-  oc_keys_tidy(edit);
+  oc_map_tidy(edit);
   pthread_mutex_unlock(&edit->store->lock);
   dispose(edit);
 }

@@ -14,7 +14,11 @@ static oc_index_kind kind_for(const oc_bucket *bucket) {
 }
 
 static oc_node **chain_for(const oc_index *index, const oc_bucket *bucket, const void *owner) {
-  size_t slot = oc_hash((uintptr_t)owner, (uintptr_t)bucket) & (index->size - 1);
+  // Owners on one page get neighbouring slots, so that sweeps and bulk changes run through memory in order.
+  enum { page = 4096, smallest_object = 16 };
+  uintptr_t address = (uintptr_t)owner;
+  size_t slot =
+      (oc_hash(address / page, (uintptr_t)bucket) + address % page / smallest_object) & (index->size - 1);
   return &index->chains[kind_for(bucket) * index->size + slot];
 }
 

@@ -182,18 +182,24 @@ void oc_list_each(oc_edit *edit, oc_bucket *bucket, oc_node_action action, void 
 // Outside the edit.
 void oc_list_destroy(oc_list *list);
 
+// map.c
+
+void oc_map_insert(oc_edit *edit, uint64_t hash, oc_bucket *first, const void *hint);
+void oc_map_remove(oc_edit *edit, uint64_t hash, const oc_bucket *first);
+// Rebuilds a map that has become sparse or full of tombstones. Not while it is being iterated.
+void oc_map_tidy(oc_edit *edit);
+// These two are called outside any edit.
+void oc_map_destroy(oc_map *map);
+void oc_map_storage_destroy(void *storage);
+
 // keys.c, inside an edit.
 
 oc_bucket *oc_keys_find(oc_store *store, oc_key key);
 // Publishes a new key together with its first node.
 void oc_keys_insert(oc_edit *edit, oc_key key, oc_node *node);
 void oc_keys_remove(oc_edit *edit, oc_bucket *bucket);
-void oc_keys_tidy(oc_edit *edit);
 // Acts on every linked node of the table.
 void oc_keys_each(oc_edit *edit, oc_node_action action, void *context);
-// Outside the edit.
-void oc_map_destroy(ck_ht_t *map);
-void oc_map_storage_destroy(void *storage);
 
 #pragma GCC visibility pop
 

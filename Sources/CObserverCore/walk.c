@@ -14,7 +14,7 @@ oc_walk oc_walk_next_key(oc_table *table, oc_walk walk) {
     return oc_pin(walk, NULL, NULL);
   // The pin keeps this bucket but not its successor, which may be trusted only while this one is linked.
   bool linked = OC_LOAD(bucket->list) != NULL;
-  oc_bucket *next = linked ? OC_LOAD(bucket->next) : oc_chain(table, oc_hash(key.low, key.high));
+  oc_bucket *next = linked ? OC_LOAD(bucket->next) : oc_chain_for_key(table, key.low, key.high);
   return oc_pin_match(walk, next, key.low, key.high);
 }
 

@@ -84,10 +84,18 @@ typedef struct oc_bucket {
   uint32_t linked;        // writer: how many of the list's nodes are still linked
 } oc_bucket;
 
+// Hash -> first bucket. `table` has them all. A get from it takes 25 ns, half of a keyed notification, so
+// writers also note each bucket in `shortcuts`, if its slot there is free and the map is not huge.
+typedef struct oc_map {
+  ck_ht_t table;
+  size_t shortcut_mask;
+  oc_bucket *shortcuts[]; // shared
+} oc_map;
+
 // The readers' part of a table. The writers' part follows it in memory.
 typedef struct oc_table {
-  ck_ht_t *map; // shared: hash -> first bucket
-  bool closed;  // shared
+  oc_map *map; // shared
+  bool closed; // shared
   oc_bucket unkeyed;
 } oc_table;
 

@@ -45,17 +45,18 @@ OC_INLINE uint64_t oc_hash(uint64_t low, uint64_t high) {
 }
 
 // The first bucket with this hash. Call it in an epoch section or under the table's lock.
-OC_INLINE oc_bucket *oc_chain(oc_table *table, uint64_t hash) {
-  ck_ht_t *map = OC_LOAD(table->map);
-  ck_ht_entry_t entry;
-  ck_ht_entry_key_set_direct(&entry, hash);
-  if (map == NULL || !ck_ht_get_spmc(map, (ck_ht_hash_t){hash}, &entry))
+oc_bucket *oc_chain(oc_table *table, uint64_t hash);
+
+// The same, for a key's words.
+OC_INLINE oc_bucket *oc_chain_for_key(oc_table *table, uint64_t low, uint64_t high) {
+  uint64_t hash = oc_hash(low, high);
+  oc_map *map = OC_LOAD(table->map);
+  if (map == NULL)
     return NULL;
-  __builtin_prefetch((const void *)entry.key_length);
-  __builtin_prefetch((const char *)entry.value + 64);
-  __builtin_prefetch((const char *)entry.value - 128);
-  __builtin_prefetch((const char *)entry.value - 96);
-  return (oc_bucket *)ck_ht_entry_value_direct(&entry);
+  oc_bucket *first = OC_LOAD(map->shortcuts[hash & map->shortcut_mask]);
+  if (OC_UNLIKELY(first == NULL || first->key.low != low || first->key.high != high))
+    return oc_chain(table, hash);
+  return first;
 }
 
 OC_INLINE oc_walk oc_push_frame(uintptr_t table) {
@@ -107,12 +108,11 @@ OC_INLINE oc_walk oc_walk_unkeyed(oc_table *table) {
 
 // For a boxed key, the caller then compares oc_walk_box, and calls oc_walk_next_key until it is equal.
 OC_INLINE oc_walk oc_walk_keyed(oc_table *table, uint64_t low, uint64_t high) {
-  uint64_t hash = oc_hash(low, high);
   oc_walk walk = oc_push_frame((uintptr_t)table);
   oc_section_begin(walk.thread);
   if (OC_UNLIKELY(OC_LOAD(table->closed)))
     return oc_pin(walk, NULL, NULL);
-  return oc_pin_match(walk, oc_chain(table, hash), low, high);
+  return oc_pin_match(walk, oc_chain_for_key(table, low, high), low, high);
 }
 
 oc_walk oc_walk_next_key(oc_table *table, oc_walk walk);

@@ -54,7 +54,9 @@ struct ObserverRegistry: ~Copyable {
   }
 
   @inlinable @inline(never)
-  static func boxed<Key, Target>(_ code: @escaping (Key, Target) -> Void, key: Key, unused: Target? = nil) -> (Target) -> Void {
+  static func boxed<Key, Target>(_ code: @escaping (Key, Target) -> Void, key: Key, unused: Target? = nil) -> (Target)
+    -> Void
+  {
     if let unused { code(key, unused) }
     return { code(key, $0) }
   }

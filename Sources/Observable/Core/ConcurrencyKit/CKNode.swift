@@ -20,9 +20,9 @@
     @inlinable @inline(__always)
     func finishCall<Message>(_ message: Message, in walk: oc_walk) {
       guard oc_has_owner(pointer) else {
- callPlain(message)
- return oc_leave(walk.frame, pointer)
-}
+        callPlain(message)
+        return oc_leave(walk.frame, pointer)
+      }
       guard let retained = oc_copy_owner(pointer) else {
         oc_leave(walk.frame, pointer)
         return oc_node_abandon(pointer)
@@ -44,7 +44,7 @@
     func visitOwnerUnderLease<Target>(_ body: @escaping (Target) -> Void) {
       deliver { _ in
         guard let owner = oc_copy_owner(pointer) else { return oc_node_abandon(pointer) }
-        if let target = CastCache<Target>.cast(consuming: owner) { body(target) }
+        if let target = CastCache<Target>().cast(consuming: owner) { body(target) }
       }
     }
 

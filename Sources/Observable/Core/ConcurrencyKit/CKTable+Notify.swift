@@ -27,6 +27,7 @@
     /// These nodes have no handler, so there is nothing for a cursor to protect.
     @inlinable @inline(__always)
     func forEachOwner<Key, Target>(at key: TableKey<Key>, now: (Target) -> Void, later: () -> (Target) -> Void) {
+      let cache = CastCache<Target>()
       let walk = beginWalk(at: key)
       var index = 0
       while index < walk.count {
@@ -34,7 +35,7 @@
         if !oc_is_direct(node.pointer) {
           if !oc_is_cancelled(node.pointer) { node.visitOwnerUnderLease(later()) }
         } else if let owner = oc_copy_owner(node.pointer) {
-          if let target = CastCache<Target>.cast(consuming: owner) { now(target) }
+          if let target = cache.cast(consuming: owner) { now(target) }
         } else {
           oc_node_abandon(node.pointer)
         }

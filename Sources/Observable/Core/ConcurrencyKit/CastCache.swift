@@ -7,13 +7,17 @@
   /// words depend on its class alone. Those words are remembered. Every other outcome is asked again each time: a
   /// failure may be an isolated conformance seen from elsewhere, or be mended by a library that loads later.
   @usableFromInline
-  enum CastCache<Target> {
+  struct CastCache<Target> {
+    /// Naming a type may be a call, so a walk does it once.
+    @usableFromInline
+    let target: UnsafeRawPointer
+
     @inlinable @inline(__always)
-    static var target: UnsafeRawPointer { unsafeBitCast(Target.self, to: UnsafeRawPointer.self) }
+    init() { target = unsafeBitCast(Target.self, to: UnsafeRawPointer.self) }
 
     /// Takes over one strong count of the object.
     @inlinable @inline(__always)
-    static func cast(consuming object: UnsafeMutableRawPointer) -> Target? {
+    func cast(consuming object: UnsafeMutableRawPointer) -> Target? {
       guard let memo = oc_memo_find(oc_class_of(object), target), memo.pointee.holds else {
         return castSlowly(consuming: object)
       }
@@ -26,13 +30,13 @@
     }
 
     @usableFromInline @inline(never)
-    static func castSlowly(consuming pointer: UnsafeMutableRawPointer) -> Target? {
+    func castSlowly(consuming pointer: UnsafeMutableRawPointer) -> Target? {
       let object = Unmanaged<AnyObject>.fromOpaque(pointer).takeRetainedValue()
       if oc_memo_find(oc_class_of(pointer), target) == nil { learn(from: object, at: pointer) }
       return object as? Target
     }
 
-    private static func learn(from object: AnyObject, at pointer: UnsafeMutableRawPointer) {
+    private func learn(from object: AnyObject, at pointer: UnsafeMutableRawPointer) {
       let value = UnsafeMutablePointer<Target>.allocate(capacity: 1)
       defer { value.deallocate() }
       // How the runtime's box for a value type casts depends on what is in it.

@@ -24,7 +24,7 @@ struct DispatchWalk {
 }
 
 extension DispatchTable {
-  @inlinable @inline(__always)
+  @inlinable @inline(never)
   func send<Key, Message>(_ message: Message, at key: TableKey<Key>) {
     var walk = beginWalk(at: key)
     while let node = walk.node {
