@@ -54,6 +54,31 @@ intptr_t oc_depth(void) {
   return thread == NULL ? 0 : __atomic_load_n(&thread->top, __ATOMIC_RELAXED) - thread->frames;
 }
 
+static bool is_stack_nearly_full(void) {
+  enum { margin = 64 << 10 };
+  static _Thread_local void *stack_end;
+  pthread_attr_t attributes;
+  if (stack_end == NULL && pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    size_t size = 0;
+    pthread_attr_getstack(&attributes, &stack_end, &size);
+    pthread_attr_destroy(&attributes);
+  }
+  return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack_end < margin;
+}
+
+// With large frames, as in a debug build, a cycle would overflow the stack before it reached the limit.
+void oc_check_depth(void) {
+  if (oc_depth() == OC_MAX_DEPTH || is_stack_nearly_full())
+    oc_stop("notification cycle: more nested notifications than 4096, or than the thread's stack can hold");
+}
+
+intptr_t oc_thread_records(void) {
+  intptr_t count = 0;
+  for (oc_thread *thread = OC_LOAD(all_threads); thread != NULL; thread = thread->next)
+    count++;
+  return count;
+}
+
 // A copy may mix two uses of one frame. The first of them is then over, and the second began after the
 // caller's fence, so a mixed copy can only make the caller wait needlessly.
 void oc_scan_frames(void (*visit)(oc_frame frame, bool mine, void *context), void *context) {

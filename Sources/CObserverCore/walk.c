@@ -2,10 +2,6 @@
 #ifdef OC_ENABLED
 #include "internal.h"
 
-void oc_stop_for_cycle(void) {
-  oc_stop("notification cycle: more than 4096 notifications are nested on one thread");
-}
-
 oc_walk oc_walk_next_key(oc_table *table, oc_walk walk) {
   oc_bucket *bucket = OC_LOAD(walk.frame->bucket);
   oc_key key = bucket->key;

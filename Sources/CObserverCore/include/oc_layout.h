@@ -107,7 +107,7 @@ typedef struct oc_frame {
   uint64_t cursor;   // A node's serial while its handler may be running; an odd number between nodes.
 } oc_frame;
 
-enum { OC_SINGLE_CALL = 1, OC_MAX_DEPTH = 4096 };
+enum { OC_SINGLE_CALL = 1, OC_PROMISED_DEPTH = 1024, OC_MAX_DEPTH = 4096 };
 
 // Other threads scan this, so it is never moved or freed, only recycled. Deep frames are untouched pages.
 typedef struct oc_thread {

@@ -63,7 +63,8 @@ void oc_node_wait(oc_node *node);
 bool oc_node_lease(oc_node *node);
 void oc_node_return_lease(oc_node *node);
 
-// How many nodes exist in the process.
+// How many nodes, and how many threads' records, exist in the process.
 intptr_t oc_live_nodes(void);
+intptr_t oc_thread_records(void);
 
 #endif

@@ -27,7 +27,7 @@ extern _Thread_local oc_thread *oc_this_thread __attribute__((tls_model("initial
 extern uint64_t oc_seeds[3];
 
 __attribute__((cold)) void *oc_thread_register(void);
-__attribute__((cold, noreturn)) void oc_stop_for_cycle(void);
+__attribute__((cold)) void oc_check_depth(void);
 void oc_node_settle(oc_node *node);
 
 // How many walks and single calls this thread is inside.
@@ -64,8 +64,8 @@ OC_INLINE oc_walk oc_push_frame(uintptr_t table) {
   if (OC_UNLIKELY(thread == NULL))
     thread = oc_thread_register();
   oc_frame *frame = __atomic_load_n(&thread->top, __ATOMIC_RELAXED);
-  if (OC_UNLIKELY(frame == thread->frames + OC_MAX_DEPTH))
-    oc_stop_for_cycle();
+  if (OC_UNLIKELY(frame >= thread->frames + OC_PROMISED_DEPTH))
+    oc_check_depth();
   OC_STORE(frame->cursor, 0);
   OC_STORE(frame->table, table);
   OC_STORE(thread->top, frame + 1);

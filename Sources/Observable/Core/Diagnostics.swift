@@ -12,4 +12,9 @@ package enum Diagnostics {
       0
     #endif
   }
+
+  #if CK_BACKEND
+    /// How many threads' records the Concurrency Kit backend has ever made.
+    package static var threadRecordCount: Int { oc_thread_records() }
+  #endif
 }

@@ -9,8 +9,12 @@ final class ThreadContext {
   /// The most notifications that may nest, and the most writes to boxes that may each cause the next.
   static var cycleLimit: Int { 4096 }
 
+  /// Notifications may always nest this deep.
+  private static var promisedDepth: Int { 1024 }
+
   /// Notifications under way, apart from those that the C core counts itself.
   private var depth: Int = 0
+  private var outermostStackAddress: Int = 0
 
   /// How many writes to boxes led to the change that this thread is delivering, or 0 if it is delivering none.
   var writeGeneration: Int = 0
@@ -35,13 +39,26 @@ final class ThreadContext {
   }
 
   func beginNotification() {
-    if totalDepth >= Self.cycleLimit {
-      fatalError("Observable: notification cycle: more than \(Self.cycleLimit) notifications are nested on one thread")
+    if depth == 0 { outermostStackAddress = Self.stackAddress() }
+    if totalDepth >= Self.cycleLimit || (depth >= Self.promisedDepth && isStackNearlyFull) {
+      fatalError(
+        "Observable: notification cycle: more nested notifications than \(Self.cycleLimit), "
+          + "or than the thread's stack can hold")
     }
     depth += 1
   }
 
   func endNotification() { depth -= 1 }
+
+  /// With large frames, as in a debug build, a cycle would overflow the stack before it reached the limit.
+  private var isStackNearlyFull: Bool {
+    abs(outermostStackAddress - Self.stackAddress()) > Thread.current.stackSize / 8 * 7
+  }
+
+  private static func stackAddress() -> Int {
+    var local = 0
+    return withUnsafeMutablePointer(to: &local) { Int(bitPattern: $0) }
+  }
 }
 
 extension ThreadContext {

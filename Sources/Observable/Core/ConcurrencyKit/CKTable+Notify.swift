@@ -58,7 +58,7 @@
 
     @inlinable @inline(never)
     func beginWalk<Key: Hashable>(erasing key: Key) -> oc_walk {
-      let erased = AnyHashable(key)
+      let erased = AnyHashable(erasing: key)
       return beginWalk(erased, words: KeyWords(erased: erased))
     }
 

@@ -65,7 +65,7 @@
       case .unkeyed:
         return body(oc_key(low: 0, high: UInt64(OC_KEY_NONE), box: nil))
       case .erased(let key) where KeyWords.needsErasing(Key.self):
-        let erased = AnyHashable(key)
+        let erased = AnyHashable(erasing: key)
         return KeyWords(erased: erased).withRawKey(for: erased, body)
       case .exact(let key), .erased(let key):
         return KeyWords(exact: key).withRawKey(for: key, body)

@@ -50,7 +50,7 @@ extension DispatchTable {
     case .exact(let key):
       return beginWalk(hash: key.hashValue) { $0.holds(key) }
     case .erased(let key):
-      let erased = AnyHashable(key)
+      let erased = AnyHashable(erasing: key)
       return beginWalk(hash: erased.hashValue) { $0.holds(erased) }
     }
   }

@@ -117,7 +117,7 @@ extension DispatchTable: TableBackend {
     case .exact(let key):
       return (KeyBox(key), key.hashValue)
     case .erased(let key):
-      let erased = AnyHashable(key)
+      let erased = AnyHashable(erasing: key)
       return (KeyBox(erased), erased.hashValue)
     }
   }
