@@ -25,15 +25,27 @@ let package: Package = Package(
     .target(
       name: "Observable",
       dependencies: [.target(name: "CObserverCore", condition: onlyWithConcurrencyKit)]),
+
+    .target(name: "CAllocationCounter", path: "Benchmarks/CAllocationCounter"),
+
+    .target(name: "CSandbox", path: "Tests/CSandbox"),
+    .target(name: "TestSupport", dependencies: ["Observable"], path: "Tests/Support"),
+    .executableTarget(
+      name: "observable-stress", dependencies: ["Observable", "TestSupport", "CSandbox"], path: "Tests/Stress"),
+    .testTarget(
+      name: "ObservableTests", dependencies: ["Observable", "TestSupport", "CAllocationCounter", "CSandbox"]),
+    .testTarget(
+      name: "MainActorClientTests", dependencies: ["Observable"], swiftSettings: [.defaultIsolation(MainActor.self)]),
   ],
   swiftLanguageModes: [.v6],
   cLanguageStandard: .c11
 )
 
 for target in package.targets where target.type != .system && !target.name.hasPrefix("C") {
-  target.swiftSettings = [
-    .define("CK_BACKEND", withConcurrencyKit),
-    .enableUpcomingFeature("ExistentialAny"),
-    .enableUpcomingFeature("MemberImportVisibility"),
-  ]
+  target.swiftSettings =
+    (target.swiftSettings ?? []) + [
+      .define("CK_BACKEND", withConcurrencyKit),
+      .enableUpcomingFeature("ExistentialAny"),
+      .enableUpcomingFeature("MemberImportVisibility"),
+    ]
 }

@@ -1,0 +1,18 @@
+// Counts calls to the allocator, for the benchmark and the tests. It replaces malloc and its relatives in the
+// program that links it, so the library never does.
+#ifndef ALLOCATION_COUNTER_H
+#define ALLOCATION_COUNTER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+// False without glibc, and under a sanitizer, which has an allocator of its own.
+bool allocation_counter_is_available(void);
+
+// How many allocations the calling thread has made.
+intptr_t allocation_counter_read(void);
+
+// Returns freed memory to the system, so that the resident size shows what is in use.
+void allocation_counter_trim(void);
+
+#endif

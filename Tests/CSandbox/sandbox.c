@@ -1,0 +1,55 @@
+#include "sandbox.h"
+
+bool sandbox_is_sanitized(void) {
+  return __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
+}
+
+#ifdef __linux__
+#include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+bool sandbox_refuse_membarrier(void) {
+  struct sock_filter rules[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_membarrier, 0, 1),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  struct sock_fprog program = {sizeof rules / sizeof *rules, rules};
+  return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
+bool sandbox_limit_memory(long bytes) {
+  char line[128];
+  FILE *statm = fopen("/proc/self/statm", "r");
+  if (statm == NULL)
+    return false;
+  bool has_line = fgets(line, sizeof line, statm) != NULL;
+  (void)fclose(statm);
+  if (!has_line)
+    return false;
+  rlim_t limit = (rlim_t)(strtol(line, NULL, 10) * sysconf(_SC_PAGESIZE) + bytes);
+  return setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}) == 0;
+}
+
+#else
+
+bool sandbox_refuse_membarrier(void) {
+  return false;
+}
+
+bool sandbox_limit_memory(long bytes) {
+  (void)bytes;
+  return false;
+}
+
+#endif

@@ -1,0 +1,71 @@
+import Foundation
+import Observable
+import Testing
+
+// This module's default isolation is the main actor.
+
+protocol Bell: AnyObject { func ring() }
+
+final class Plain: ObservableClass {}
+final class Safe: ObservableThreadSafeClass {}
+final class Background: ObservableThread {}
+final class KeyedPlain: KeyedObservableClass {}
+final class KeyedSafe: KeyedObservableThreadSafeClass {}
+final class KeyedBackground: KeyedObservableThread {}
+
+enum Room { case hall }
+
+final class Screen: Bell, Observer {
+  var events: [String] = []
+
+  func ring() { events.append("ring") }
+  func notify(with notification: any SubjectNotification) { events.append("subject") }
+}
+
+final class Memo: SubjectNotification { let data: Any? = nil }
+
+final class Scores: QuickObserver {
+  typealias Item = Int
+  var observers = ReportTable<Int>()
+}
+
+final class Board: QuickObservable { let observer = AnyObserver(Scores()) }
+
+final class Song: KeyValueObservable {
+  let observationStore = ObservationStore<Song>()
+  @KeyValueObserved var plays = 0
+  @ObservableValue var title = "intro"
+}
+
+struct MainActorClientTests {
+  @Test func subclassesTheSixClasses() async {
+    let screen = Screen()
+    let keyed: [any KeyedObservable] = [KeyedPlain(), KeyedSafe(), KeyedBackground()]
+    for source in [Plain(), Safe(), Background()] as [any Observable] {
+      source.addObserver(screen)
+      source.withObservers { (bell: any Bell) in bell.ring() }
+    }
+    for source in keyed {
+      source.addKeyedObserver(key: Room.hall, screen)
+      source.withKeyedObservers(key: Room.hall) { (_, bell: any Bell) in bell.ring() }
+    }
+    await Task {}.value
+    #expect(screen.events.count == 6)
+  }
+
+  @Test func usesEachFamily() {
+    let (screen, emitter, subject, board, song) = (Screen(), Emitter<Int>(), Subject(), Board(), Song())
+    emitter.subscribeOnMain(screen) { screen, _ in screen.events.append("emitter") }
+    song.$title.subscribeOnMain(screen) { _, _ in screen.events.append("value") }
+    subject += screen
+    board.add(observer: screen) { screen, _ in screen.events.append("quick") }
+    song.addObserver(screen, keyPath: \.plays) { screen, _ in screen.events.append("key path") }
+    emitter.send(1)
+    song.title = "verse"
+    subject ~> Memo()
+    board.observer.report(1)
+    song.plays += 1
+    #expect(screen.events == ["emitter", "value", "subject", "quick", "key path"])
+    #expect(subject[0] === screen)
+  }
+}

@@ -1,0 +1,82 @@
+import Foundation
+import Observable
+import TestSupport
+import Testing
+
+private protocol Named { var name: String { get } }
+private protocol Counted: AnyObject { var count: Int { get } }
+private protocol Holding<Item> { associatedtype Item }
+private protocol Screen: AnyObject { func draw() }
+
+private class Animal: Named { var name: String { "animal" } }
+private final class Dog: Animal, Counted {
+  let count = 4
+  override var name: String { "dog" }
+}
+private final class Crate<Item>: Holding {}
+extension Crate: Named where Item == Int { var name: String { "crate" } }
+private final class Failure: Error {}
+private final class Legacy: NSObject, Counted { let count = 1 }
+private actor Bank: Named { nonisolated var name: String { "bank" } }
+private struct Label: Named { let name: String }
+
+@MainActor
+private final class View: @MainActor Screen {
+  var draws = 0
+  func draw() { draws += 1 }
+}
+
+struct CastTests {
+  @Test(arguments: Backend.available)
+  func anObserverIsCalledExactlyWhenTheCastSucceeds(_ backend: Backend) {
+    let source = ObservableClass(backend: backend)
+    let observers: [AnyObject] = [
+      Animal(), Dog(), Dog(), Crate<Int>(), Crate<String>(), Failure(), Legacy(), Bank(), NSString(string: "a"),
+      NSString(string: "b"), NSNumber(value: 1), NSNumber(value: 1.5), Label(name: "x") as AnyObject,
+      Label(name: "y") as AnyObject, CGPoint.zero as AnyObject,
+    ]
+    source.addObserver(observers)
+    func check<Target>(_: Target.Type, _ describe: @escaping (Target) -> String = { "\($0)" }) {
+      let expected = observers.compactMap { $0 as? Target }.map(describe)
+      for _ in 0..<3 {
+        var seen: [String] = []
+        source.withObservers { (target: Target) in seen.append(describe(target)) }
+        #expect(seen == expected, "\(Target.self)")
+      }
+    }
+    check((any Named).self) { $0.name }
+    check((any Counted).self) { "\($0.count) \(ObjectIdentifier($0))" }
+    check((any Named & Counted).self) { "\($0.name) \($0.count)" }
+    check((any Animal & Counted).self) { "\($0.name) \($0.count)" }
+    check(Animal.self) { "\($0.name) \(ObjectIdentifier($0))" }
+    check((any Named)?.self) { $0?.name ?? "none" }
+    check((any Holding<Int>).self)
+    check((any Error).self)
+    check((any Actor).self)
+    check(AnyObject.self) { "\(ObjectIdentifier($0))" }
+    check(Any.self)
+    check(AnyHashable.self)
+    check(NSObject.self)
+    check(String.self)
+    check(Int.self)
+    check(Label.self)
+  }
+
+  @MainActor @Test(arguments: Backend.available)
+  func aMainActorConformanceHoldsOnlyThere(_ backend: Backend) async {
+    let (source, immediate, routed) = (ObservableThreadSafeClass(backend: backend), View(), View())
+    source.addObserver(immediate)
+    source.addObserver(routed, delivery: .mainActor)
+    @Sendable nonisolated func draw(_ source: ObservableThreadSafeClass) {
+      source.withObservers { (screen: any Screen) in screen.draw() }
+    }
+    let shared = Locked(source)
+    for _ in 0..<2 {
+      draw(source)
+      onThreads(1) { @Sendable _ in draw(shared.value) }
+    }
+    await mainActorCatchesUp()
+    #expect(immediate.draws == 2)
+    #expect(routed.draws == 4)
+  }
+}

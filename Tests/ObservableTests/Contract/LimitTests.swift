@@ -1,0 +1,96 @@
+import CSandbox
+import Foundation
+import Observable
+import TestSupport
+import Testing
+
+/// Each of these ends its process, so it runs in one of its own.
+struct LimitTests {
+  @Test(arguments: Flavour.all)
+  func aCycleStopsWithAMessage(_ flavour: Flavour) async {
+    let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) { [flavour] in
+      let source = Source(flavour)
+      let ear = Ear { source.send($0) }
+      source.add(ear)
+      Worker { source.send(0) }.join()
+      extendLifetime(ear)
+    }
+    #expect(message(of: result).contains("notification cycle"))
+  }
+
+  @Test(
+    .disabled(if: sandbox_is_sanitized(), "A sanitizer moves locals off the stack"),
+    arguments: Flavour.all(of: [.emitter]))
+  func aCycleWithLargeFramesStopsBeforeTheStackOverflows(_ flavour: Flavour) async {
+    let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) { [flavour] in
+      @inline(never) func withKilobytes(_ count: Int, _ body: () -> Void) {
+        withUnsafeTemporaryAllocation(byteCount: 1024, alignment: 8) { bytes in
+          bytes.initializeMemory(as: UInt8.self, repeating: 1)
+          if count > 1 { withKilobytes(count - 1, body) } else { body() }
+          precondition(bytes.allSatisfy { $0 == 1 })
+        }
+      }
+      let source = Source(flavour)
+      let ear = Ear { value in withKilobytes(2) { source.send(value) } }
+      source.add(ear)
+      Worker { source.send(0) }.join()
+      extendLifetime(ear)
+    }
+    #expect(message(of: result).contains("notification cycle"))
+  }
+
+  @Test func aCycleThroughBothBackendsStopsWithAMessage() async {
+    let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
+      let (first, second, calls) = (Emitter<Int>(), Emitter<Int>(backend: .dispatch), Locked(0))
+      first.subscribe { if calls.increment() < 2100 { second.send($0) } }.detach()
+      second.subscribe { first.send($0) }.detach()
+      Worker { first.send(0) }.join()
+    }
+    #expect(message(of: result).contains("notification cycle"))
+  }
+
+  @Test(arguments: [1, 2])
+  func boxesThatKeepWritingToEachOtherStopWithAMessage(writesPerCallback: Int) async {
+    let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) { [writesPerCallback] in
+      let (left, right, owner) = (ObservableValue(0), ObservableValue(0), Ear())
+      left.subscribe(owner) { new, _ in for _ in 0..<writesPerCallback { right.value = new } }
+      right.subscribe(owner) { new, _ in left.value = new }
+      left.value = 1
+      extendLifetime(owner)
+    }
+    #expect(message(of: result).contains("notification cycle"))
+  }
+
+  @Test(arguments: ["read", "write", "modify", "subscribe"])
+  func touchingABoxInsideItsOwnModifyStopsWithAMessage(_ touch: String) async {
+    let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) { [touch] in
+      let box = ObservableValue(0)
+      box.modify { value in
+        switch touch {
+        case "read": value = box.value
+        case "write": box.value = 1
+        case "modify": box.modify { $0 += 1 }
+        default: box.subscribe(Ear()) { _, _ in }
+        }
+      }
+    }
+    #expect(message(of: result).contains("inside its own modify"))
+  }
+
+  #if CK_BACKEND
+    @Test(.disabled(if: sandbox_is_sanitized(), "A sanitizer needs all of the address space"))
+    func aFailedAllocationStopsWithAMessage() async {
+      let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
+        let (source, ear) = (KeyedObservableThreadSafeClass(), Ear())
+        source.addObserver(ear)
+        guard sandbox_limit_memory(16 << 20) else { return }
+        for key in 0..<50_000_000 { source.addKeyedObserver(key: key, ear) }
+      }
+      #expect(message(of: result).contains("out of memory for an observer table"))
+    }
+  #endif
+
+  private func message(of result: ExitTest.Result?) -> String {
+    String(decoding: result?.standardErrorContent ?? [], as: UTF8.self)
+  }
+}

@@ -1,0 +1,79 @@
+#if CK_BACKEND
+  import CObserverCore
+  import TestSupport
+  import Testing
+
+  @testable import Observable
+
+  private protocol Screen: AnyObject {}
+  private protocol Holding<Item> { associatedtype Item }
+
+  @MainActor
+  private final class View: @MainActor Screen {}
+
+  /// What the core relies on in the Swift runtime and the standard library. A new toolchain must pass these.
+  struct RuntimeTests {
+    @Test func anUnownedCountKeepsTheAddressButNotTheObject() {
+      let log = Log<String>()
+      var object: Ear? = Ear(onDeinit: { ear in
+        log.add("retained in deinit: \(swift_tryRetain(Unmanaged.passUnretained(ear).toOpaque()) != nil)")
+      })
+      let address = Unmanaged.passUnretained(object!).toOpaque()
+      swift_unownedRetain(address)
+      weak let giveItASideTable = object
+      #expect(!swift_isDeallocating(address))
+      #expect(swift_tryRetain(address) == address)
+      object = nil
+      #expect(giveItASideTable != nil)
+      swift_release(address)
+      #expect(log.value == ["retained in deinit: false"])
+      #expect(swift_isDeallocating(address))
+      #expect(swift_tryRetain(address) == nil)
+      #expect((0..<100).map { _ in Ear() }.allSatisfy { Unmanaged.passUnretained($0).toOpaque() != address })
+      swift_unownedRelease(address)
+    }
+
+    @MainActor @Test func theCachedCastRefusesIsolatedConformances() {
+      func casts<Target>(_ object: AnyObject, to _: Target.Type) -> Bool {
+        withUnsafeTemporaryAllocation(of: Target.self, capacity: 1) { result in
+          let address = Unmanaged.passUnretained(object).toOpaque()
+          guard oc_cast_without_isolation(result.baseAddress, address, CastCache<Target>().target) else { return false }
+          result.deinitialize()
+          return true
+        }
+      }
+      #expect((View() as AnyObject) is any Screen)
+      #expect(!casts(View(), to: (any Screen).self))
+      #expect(casts(Ear(), to: (any Listener).self))
+    }
+
+    @Test func classesAndExistentialsAreToldFromOtherTypes() {
+      func holdsReference(_ type: Any.Type) -> Bool {
+        oc_type_holds_reference(unsafeBitCast(type, to: UnsafeRawPointer.self))
+      }
+      let references: [Any.Type] = [Ear.self, AnyObject.self, Any.self, (any Listener).self, (any Holding<Int>).self]
+      let others: [Any.Type] = [String.self, AnyHashable.self, Ear?.self, (Ear, Ear).self]
+      #expect(references.allSatisfy(holdsReference))
+      #expect(!others.contains(where: holdsReference))
+      let ear = Ear()
+      #expect(oc_class_of(Unmanaged.passUnretained(ear).toOpaque()) == CastCache<Ear>().target)
+      extendLifetime(ear)
+    }
+
+    @Test func anInlineStringIsItsOwnWords() {
+      for count in 0...15 {
+        let string = String(decoding: (0..<count).map { UInt8(127 - $0 * 8) }, as: UTF8.self)
+        #expect(KeyWords(string: string) == KeyWords.packing(string))
+      }
+      #expect(KeyWords(string: "sixteen-letters!").isBoxed)
+    }
+
+    @Test func noOtherScalarEqualsAnASCIIString() {
+      let ascii = Set((0..<128).map { String(Unicode.Scalar(UInt8($0))) })
+      // Only a scalar that has a decomposition can, and none lies above these planes.
+      let twins = (0x80..<0x30000).compactMap(Unicode.Scalar.init).map(String.init).filter(ascii.contains)
+      #expect(twins.count == 3)
+      for twin in twins { #expect(KeyWords(string: twin) == KeyWords(string: ascii[ascii.firstIndex(of: twin)!])) }
+    }
+  }
+#endif

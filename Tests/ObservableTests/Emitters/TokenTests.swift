@@ -1,0 +1,134 @@
+import Foundation
+import Observable
+import TestSupport
+import Testing
+
+struct TokenTests {
+  @Test(arguments: Backend.available)
+  func releasingCancelsUnlessDetached(_ backend: Backend) {
+    let (emitter, log) = (Emitter<Int>(backend: backend), Log<String>())
+    _ = emitter.subscribe { log.add("dropped \($0)") }
+    emitter.subscribe { log.add("detached \($0)") }.detach()
+    let both = emitter.subscribe { log.add("both \($0)") }
+    both.detach()
+    emitter.send(1)
+    both.cancel()
+    both.cancel()
+    emitter.send(2)
+    #expect(log.value == ["detached 1", "both 1", "detached 2"])
+  }
+
+  @Test(arguments: Backend.available)
+  func cancelReleasesTheHandlerThoughDeliveriesWait(_ backend: Backend) {
+    let (emitter, census, held) = (Emitter<Int>(backend: backend), Census(), HeldQueue())
+    let token = emitter.subscribe(delivery: .queue(held.queue), census.handler { _ in Issue.record("Called") })
+    emitter.send(1)
+    token.cancel()
+    #expect(census.alive == 0)
+    held.drain()
+  }
+
+  @Test(arguments: Backend.available)
+  func cancelReleasesTheHandlerWhileAnotherRunsOnAQueue(_ backend: Backend) {
+    let (emitter, census, gate) = (Emitter<Int>(backend: backend), Census(), Gate())
+    emitter.subscribe(delivery: .queue(DispatchQueue(label: "busy"))) { _ in gate.pass() }.detach()
+    let token = emitter.subscribe(census.handler())
+    emitter.send(1)
+    gate.waitForArrival()
+    token.cancel()
+    #expect(census.alive == 0)
+    gate.open()
+  }
+
+  @Test(arguments: Backend.available)
+  func aHandlerThatCancelsItselfGoesWhenItsCallEnds(_ backend: Backend) {
+    let (emitter, census, log, token) = (
+      Emitter<Int>(backend: backend), Census(), Log<Int>(), Locked<ObserverToken?>(nil)
+    )
+    token.value = emitter.subscribe(
+      census.handler { _ in
+        token.value = nil
+        log.add(census.alive)
+      })
+    emitter.subscribe { _ in log.add(census.alive) }.detach()
+    emitter.send(1)
+    #expect(log.value == [1, 0])
+  }
+
+  @Test(arguments: Backend.available, [false, true])
+  func cancelAndWaitWaitsForItsOwnHandler(_ backend: Backend, queued: Bool) {
+    let (emitter, log, gate, census) = (Emitter<Int>(backend: backend), Log<String>(), Gate(), Census())
+    let token = emitter.subscribe(
+      delivery: queued ? .queue(DispatchQueue(label: "busy")) : .immediate,
+      census.handler { _ in
+        gate.pass()
+        log.add("call ended")
+      })
+    let sender = Worker { emitter.send(1) }
+    gate.waitForArrival()
+    let waiter = Worker { log.add("waited \(token.cancelAndWait()) \(census.alive)") }
+    #expect(eventually { emitter.observerCount == 0 })
+    // Many turns of another thread, in which a waiter that did not wait would finish.
+    for _ in 0..<20 { Worker { emitter.send(2) }.join() }
+    gate.open()
+    sender.join()
+    waiter.join()
+    #expect(log.value.first == "call ended")
+    #expect(log.value.last?.hasPrefix("waited true") == true)
+    #expect(eventually { census.alive == 0 })
+  }
+
+  @Test(arguments: Backend.available)
+  func cancelAndWaitWaitsForNoOtherHandler(_ backend: Backend) {
+    let (emitter, log, gate) = (Emitter<Int>(backend: backend), Log<Int>(), Gate())
+    let before = emitter.subscribe { log.add($0) }
+    emitter.subscribe { _ in gate.pass() }.detach()
+    let after = emitter.subscribe { log.add(-$0) }
+    let sender = Worker { emitter.send(1) }
+    gate.waitForArrival()
+    #expect(before.cancelAndWait())
+    #expect(after.cancelAndWait())
+    gate.open()
+    sender.join()
+    #expect(log.value == [1])
+  }
+
+  @Test(arguments: Flavour.all, Backend.available)
+  func cancelAndWaitOnlyCancelsInsideAnyCallback(_ flavour: Flavour, _ backend: Backend) {
+    let (source, emitter, log) = (Source(flavour), Emitter<Int>(backend: backend), Log<Bool>())
+    let token = emitter.subscribe { _ in }
+    let ear = Ear { _ in log.add(token.cancelAndWait()) }
+    source.add(ear)
+    source.send(1)
+    #expect(log.value == [false])
+    #expect(emitter.observerCount == 0)
+    extendLifetime(ear)
+  }
+
+  @Test(arguments: Backend.available)
+  func cancelAndWaitOnlyCancelsInsideAQueuedCallback(_ backend: Backend) {
+    let (emitter, log, held, token) = (
+      Emitter<Int>(backend: backend), Log<Bool>(), HeldQueue(), Locked<ObserverToken?>(nil)
+    )
+    token.value = emitter.subscribe(delivery: .queue(held.queue)) { _ in log.add(token.value!.cancelAndWait()) }
+    emitter.send(1)
+    emitter.send(2)
+    held.drain()
+    #expect(log.value == [false])
+  }
+
+  @Test(arguments: Backend.available)
+  func noCallRunsOnceCancelAndWaitHasReturned(_ backend: Backend) {
+    let (emitter, late, stop) = (Emitter<Int>(backend: backend), Locked(0), Locked(false))
+    let senders = (0..<2).map { _ in Worker { while !stop.value { emitter.send(0) } } }
+    for _ in 0..<1000 {
+      let isOver = Locked(false)
+      let token = emitter.subscribe { _ in if isOver.value { late.increment() } }
+      token.cancelAndWait()
+      isOver.value = true
+    }
+    stop.value = true
+    for sender in senders { sender.join() }
+    #expect(late.value == 0)
+  }
+}

@@ -1,0 +1,51 @@
+import Foundation
+import Observable
+import TestSupport
+import Testing
+
+struct KeyValueTests {
+  @Test(arguments: Backend.available)
+  func aChangeReachesItsOwnPathsObservers(_ backend: Backend) {
+    let (track, log, owner) = (Track(backend: backend), Log<String>(), Ear())
+    track.addObserver(owner, keyPath: \.name, options: .initial) { log.add($1) }
+    track.addObserver(owner, keyPath: \.plays) { log.add("plays \($1)") }
+    track.addObserver(owner, keyPath: \.rank) { log.add("rank \($1)") }
+    track.addObserver(owner, keyPath: \.score) { log.add("score \($1)") }
+    track.name = "verse"
+    track.plays += 1
+    track.promote()
+    #expect(log.value == ["intro", "verse", "plays 1", "rank 1", "score 1"])
+    extendLifetime(owner)
+  }
+
+  @Test(arguments: Backend.available)
+  func handlesNameTheirObservations(_ backend: Backend) {
+    let (track, other, owner) = (Track(backend: backend), Track(backend: backend), Ear())
+    let handles = [
+      track.addObserver(owner, keyPath: \.plays) { _, _ in }, track.addObserver(owner, keyPath: \.name) { _, _ in },
+      track.addObserver(owner, keyPath: \.plays) { _, _ in },
+    ]
+    other.addObserver(owner, keyPath: \.plays) { _, _ in }
+    other.removeObservation(handles[0])
+    #expect(track.observationStore.observations == handles)
+    #expect(Set(handles + track.observationStore.observations).count == 3)
+    track.removeObservation(handles[0])
+    #expect(track.observationStore.observations == Array(handles[1...]))
+    track.observationStore.removeAll()
+    #expect(track.observationStore.observations == [])
+    #expect(other.observationStore.observations.count == 1)
+    extendLifetime(owner)
+  }
+
+  @Test(arguments: Backend.available)
+  func aHandleKeepsNeitherTheObjectNorTheHandler(_ backend: Backend) {
+    let (census, owner) = (Census(), Ear())
+    var track: Track? = Track(backend: backend)
+    weak let witness = track
+    let handle = track!.addObserver(owner, keyPath: \.plays) { [member = census.member()] _, _ in member.touch() }
+    track = nil
+    #expect(witness == nil)
+    #expect(census.alive == 0)
+    extendLifetime((handle, owner))
+  }
+}
