@@ -1,0 +1,122 @@
+/* Cursors protect handlers: oc_walk.h, node.c and reaper.c.
+
+   Senders walk over one node, or call it as a queued delivery does, while it is cancelled with or without
+   waiting. The handler must not be released during a call, no call may run once cancelAndWait has returned, and
+   the handler must be released in the end. With FENCED, the kernel has refused membarrier. Each FAULT_ macro
+   removes one safeguard, and must make that fail. */
+
+#define THREADS (SENDERS + 1)
+#define CANCELLER SENDERS
+#define WORDS (1 + 2 * SENDERS)
+#define CANCELLED 0
+#define FRAME(sender) (1 + 2 * sender)
+#define CURSOR(sender) (2 + 2 * sender)
+#define WALK 1
+#define SINGLE_CALL 2
+#include "tso.pml"
+
+bool released, spent, wait_returned, canceller_done;
+
+inline barrier() {
+#if !defined(FENCED) && !defined(FAULT_NO_MEMBARRIER)
+  membarrier();
+#endif
+  skip
+}
+
+/* usage_of, for all frames but the caller's own. */
+inline scan(self) {
+  atomic { called = false; walked = false };
+  for (other : 0 .. SENDERS - 1) {
+    frame = memory[FRAME(other)];
+    if
+    :: frame != 0 && other != self -> called = called || memory[CURSOR(other)]; walked = walked || frame == WALK
+    :: else
+    fi
+  };
+  atomic { other = 0; frame = 0 }
+}
+
+inline settle(self) {
+  scan(self);
+#ifdef FAULT_TRUST_CURSORS
+  walked = false;
+#endif
+  if
+  :: called || walked -> spent = true
+  :: else -> released = true
+  fi
+}
+
+inline release_when_idle(self) {
+  do
+  :: scan(self);
+     if :: !called -> released = true; break :: else fi
+  od
+}
+
+active [SENDERS] proctype sender() {
+  byte me = _pid - THREADS, sends, other, frame;
+  bool called, walked;
+  do
+  :: sends == SENDS -> break
+  :: else ->
+    store(me, CURSOR(me), 0);
+    if
+    :: store(me, FRAME(me), WALK);
+#ifndef FAULT_NO_WALK_FENCE
+       fence(me);
+#endif
+       store(me, CURSOR(me), 1);
+#if defined(FENCED) && !defined(FAULT_NO_CALL_FENCE)
+       fence(me);
+#endif
+    :: store(me, FRAME(me), SINGLE_CALL);
+       store(me, CURSOR(me), 1);
+#ifndef FAULT_NO_QUEUED_FENCE
+       fence(me);
+#endif
+    fi;
+    if
+#ifndef FAULT_NO_FLAG_CHECK
+    :: memory[CANCELLED] -> store(me, CURSOR(me), 0)
+#endif
+    :: else ->
+      assert(!released && !wait_returned); /* The call, for as long as it likes. */
+      if
+      :: memory[CANCELLED] -> store(me, CURSOR(me), 0); fence(me); settle(me)
+      :: else
+      fi
+    fi;
+    atomic { store(me, FRAME(me), 0); sends++; called = false; walked = false }
+  od
+}
+
+active proctype canceller() {
+  byte other, frame;
+  bool called, walked;
+  store(CANCELLER, CANCELLED, 1);
+#ifndef FAULT_NO_CANCEL_FENCE
+  fence(CANCELLER);
+#endif
+  settle(CANCELLER);
+  if
+  :: true
+  :: scan(CANCELLER);
+     if :: walked -> barrier() :: else fi;
+     release_when_idle(CANCELLER);
+     wait_returned = true
+  fi;
+  canceller_done = true
+}
+
+active proctype reaper() {
+  byte other, frame;
+  bool called, walked;
+end:
+  spent;
+  barrier();
+  release_when_idle(THREADS)
+}
+
+ltl handler_is_released_and_wait_ends { <> (released && canceller_done) }
