@@ -8,7 +8,8 @@ let package: Package = Package(
   name: "Observable",
   platforms: [.macOS(.v15), .iOS(.v18), .tvOS(.v18), .watchOS(.v11), .visionOS(.v2)],
   products: [
-    .library(name: "Observable", targets: ["Observable"])
+    .library(name: "Observable", targets: ["Observable"]),
+    .executable(name: "observable-bench", targets: ["ObservableBench"]),
   ],
   traits: [
     .trait(name: "ConcurrencyKit", description: "Lock-free notification on Linux. Needs libck-dev."),
@@ -27,6 +28,7 @@ let package: Package = Package(
       dependencies: [.target(name: "CObserverCore", condition: onlyWithConcurrencyKit)]),
 
     .target(name: "CAllocationCounter", path: "Benchmarks/CAllocationCounter"),
+    .executableTarget(name: "ObservableBench", dependencies: ["Observable", "CAllocationCounter"], path: "Benchmarks/ObservableBench"),
 
     .target(name: "CSandbox", path: "Tests/CSandbox"),
     .target(name: "TestSupport", dependencies: ["Observable"], path: "Tests/Support"),
@@ -34,6 +36,7 @@ let package: Package = Package(
       name: "observable-stress", dependencies: ["Observable", "TestSupport", "CSandbox"], path: "Tests/Stress"),
     .testTarget(
       name: "ObservableTests", dependencies: ["Observable", "TestSupport", "CAllocationCounter", "CSandbox"]),
+    .testTarget(name: "ObservableBenchTests", dependencies: ["ObservableBench", "Observable"]),
     .testTarget(
       name: "MainActorClientTests", dependencies: ["Observable"], swiftSettings: [.defaultIsolation(MainActor.self)]),
   ],

@@ -67,4 +67,8 @@ void oc_node_return_lease(oc_node *node);
 intptr_t oc_live_nodes(void);
 intptr_t oc_thread_records(void);
 
+OC_INLINE const char *oc_concurrency_kit_version(void) {
+  return CK_VERSION;
+}
+
 #endif

@@ -4,6 +4,15 @@
 
 /// What the package's own tests and tools may ask of the core.
 package enum Diagnostics {
+  /// The version of the Concurrency Kit headers that this build used.
+  package static var concurrencyKitVersion: String? {
+    #if CK_BACKEND
+      String(cString: oc_concurrency_kit_version())
+    #else
+      nil
+    #endif
+  }
+
   /// How many registrations of the Concurrency Kit backend still occupy memory, in the whole process.
   package static var liveNodeCount: Int {
     #if CK_BACKEND
