@@ -74,9 +74,16 @@ struct Arguments {
       }
       self.format = format
     case "--observers", "--keys", "--threads":
-      let size = try Size.parse(value(), for: flag, limit: flag == "--threads" ? Self.mostThreads : Self.mostRegistrations)
+      let size = try Size.parse(
+        value(), for: flag, limit: flag == "--threads" ? Self.mostThreads : Self.mostRegistrations)
       var shape = shape ?? Shape()
-      if flag == "--observers" { shape.observers = size } else if flag == "--keys" { shape.keys = size } else { shape.threads = size }
+      if flag == "--observers" {
+        shape.observers = size
+      } else if flag == "--keys" {
+        shape.keys = size
+      } else {
+        shape.threads = size
+      }
       self.shape = shape
     default:
       throw Failure(message: "unknown \(flag.hasPrefix("-") ? "flag" : "argument") '\(flag)'; see --help")

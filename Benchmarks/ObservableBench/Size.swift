@@ -7,11 +7,14 @@ enum Size {
     let notASize = Failure(message: "\(flag) '\(text)' is not a whole number such as 1000, 1_000, 10k or 1M")
     guard let (_, whole, fraction, unit) = text.lowercased().wholeMatch(of: pattern)?.output else { throw notASize }
     let exponent = unit == "m" ? 6 : unit == "k" ? 3 : 0
-    guard let value = Double("\(whole.filter(\.isNumber))\(fraction ?? "")e\(exponent)"), value == value.rounded() else {
+    guard let value = Double("\(whole.filter(\.isNumber))\(fraction ?? "")e\(exponent)"), value == value.rounded()
+    else {
       throw notASize
     }
     guard value >= 1 else { throw Failure(message: "\(flag) '\(text)' must be at least 1") }
-    guard value <= Double(limit) else { throw Failure(message: "\(flag) '\(text)' is past the limit of \(Self.text(limit))") }
+    guard value <= Double(limit) else {
+      throw Failure(message: "\(flag) '\(text)' is past the limit of \(Self.text(limit))")
+    }
     return Int(value)
   }
 

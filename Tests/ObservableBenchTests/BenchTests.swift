@@ -5,17 +5,21 @@ import Testing
 @testable import ObservableBench
 
 struct ArgumentTests {
-  @Test(arguments: ["1000": 1000, "1_000": 1000, "1,000": 1000, "10k": 10_000, "1M": 1_000_000, "1.1K": 1100, "2m": 2_000_000])
+  @Test(arguments: [
+    "1000": 1000, "1_000": 1000, "1,000": 1000, "10k": 10_000, "1M": 1_000_000, "1.1K": 1100, "2m": 2_000_000,
+  ])
   func sizesAreReadAsPeopleTypeThem(text: String, size: Int) throws {
     #expect(try Arguments(parsing: ["--keys", text]).shape == Shape(keys: size))
     #expect(try Arguments(parsing: ["--observers=\(text)"]).shape == Shape(observers: size))
   }
 
   @Test(arguments: [
-    "--nope": "--nope", "stray": "stray", "--keys": "--keys needs", "--keys=": "--keys needs", "--keys --quick": "--keys needs",
+    "--nope": "--nope", "stray": "stray", "--keys": "--keys needs", "--keys=": "--keys needs",
+    "--keys --quick": "--keys needs",
     "--keys 0": "--keys '0'", "--keys -5": "--keys '-5'", "--keys 1.5": "--keys '1.5'", "--keys 1,5": "--keys '1,5'",
     "--keys 1.0001k": "'1.0001k'", "--keys 3M": "limit of 2M", "--threads 1k": "limit of 256",
-    "--observers 99999999999999999999": "limit of 2M", "--observers 1M --keys 1M": "limit of 2M", "--quick=1": "--quick takes",
+    "--observers 99999999999999999999": "limit of 2M", "--observers 1M --keys 1M": "limit of 2M",
+    "--quick=1": "--quick takes",
     "--format xml": "'xml'", "--backend lock": "'lock'", "--filter fan --filter zebra": "'zebra'",
     "--quick --filter 1M": "of --quick",
   ])
@@ -62,9 +66,11 @@ struct HarnessTests {
 struct ReportTests {
   private let report = Report(
     machine: Machine(
-      processor: "A <chip>", cores: 2, system: "Linux", swift: "6.3", concurrencyKit: nil, isDebugBuild: false, clockNanoseconds: 20),
+      processor: "A <chip>", cores: 2, system: "Linux", swift: "6.3", concurrencyKit: nil, isDebugBuild: false,
+      clockNanoseconds: 20),
     measurements: [
-      ObservableBench.Measurement(scenario: "one", contender: .ck, nanoseconds: [8, 9, 10, 11, 12], allocations: 0, tail: (50, 90)),
+      ObservableBench.Measurement(
+        scenario: "one", contender: .ck, nanoseconds: [8, 9, 10, 11, 12], allocations: 0, tail: (50, 90)),
       ObservableBench.Measurement(scenario: "one", contender: .dispatch, nanoseconds: [40]),
       ObservableBench.Measurement(scenario: "one", contender: .lock, nanoseconds: [25]),
     ])

@@ -29,7 +29,8 @@ enum HandWrittenLock {
       })
   }
 
-  static func weakObservers<Key: Hashable & Sendable>(_ shape: Shape, _ receivers: [Receiver], keys: [Key]) -> Workload {
+  static func weakObservers<Key: Hashable & Sendable>(_ shape: Shape, _ receivers: [Receiver], keys: [Key]) -> Workload
+  {
     var lists: [Key: [WeakListener]] = [:]
     for (index, receiver) in receivers.enumerated() {
       lists[keys[index / shape.observers], default: []].append(WeakListener(receiver))

@@ -36,6 +36,10 @@ struct Harness {
   /// Below this, the resident size is too coarse to divide.
   private static let fewestRegistrationsToWeigh: Int = 100_000
 
+  /// A scenario whose single operations are slow stops early.
+  private static let nanosecondsPerScenario: Double = 3e9
+  private static let fewestSamples: Int = 3
+
   let backends: [Backend]
   let pace: Pace
 
@@ -50,8 +54,11 @@ struct Harness {
     var counts: [Int] = []
     for runner in runners { counts.append(try runner.warmUp(toFill: pace.sampleNanoseconds)) }
     var samples = runners.map { _ in [Runner.Sample]() }
-    for _ in 0..<pace.samples {
-      for (index, runner) in runners.enumerated() { samples[index].append(try runner.sample(operations: counts[index])) }
+    let deadline = now() + Self.nanosecondsPerScenario
+    for round in 0..<pace.samples where round < Self.fewestSamples || now() < deadline {
+      for (index, runner) in runners.enumerated() {
+        samples[index].append(try runner.sample(operations: counts[index]))
+      }
     }
 
     var measurements: [Measurement] = []
@@ -60,7 +67,8 @@ struct Harness {
       let allocations = samples.map { $0.allocations / share }.sorted().percentile(0.5)
       measurements.append(
         Measurement(
-          scenario: scenario.name, contender: runner.contender, nanoseconds: samples.map { $0.nanoseconds / share }.sorted(),
+          scenario: scenario.name, contender: runner.contender,
+          nanoseconds: samples.map { $0.nanoseconds / share }.sorted(),
           allocations: allocation_counter_is_available() ? allocations : nil,
           bytesPerRegistration: runner.bytesPerRegistration, tail: scenario.hasChurn ? try runner.tail() : nil))
     }
@@ -68,11 +76,14 @@ struct Harness {
   }
 
   /// Each contender gets receivers of its own, since one `weak` reference slows every later retain of an object.
-  private func makeRunner(_ scenario: Scenario, _ contender: Contender, _ make: (Shape, [Receiver]) -> Workload) -> Runner {
+  private func makeRunner(_ scenario: Scenario, _ contender: Contender, _ make: (Shape, [Receiver]) -> Workload)
+    -> Runner
+  {
     let receivers = scenario.shape.makeReceivers()
     let isWeighed = receivers.count >= Self.fewestRegistrationsToWeigh && scenario.batch == nil
     let before = isWeighed ? Machine.residentBytes() : nil
-    let runner = Runner(scenario: scenario, contender: contender, workload: make(scenario.shape, receivers), keeping: receivers)
+    let runner = Runner(
+      scenario: scenario, contender: contender, workload: make(scenario.shape, receivers), keeping: receivers)
     if let before, let after = Machine.residentBytes() {
       runner.bytesPerRegistration = max(after - before, 0) / Double(receivers.count)
     }

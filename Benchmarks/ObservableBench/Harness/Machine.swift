@@ -18,14 +18,17 @@ struct Machine: Encodable {
     return Machine(
       processor: field("model name", inFile: "/proc/cpuinfo") ?? "unknown processor",
       cores: ProcessInfo.processInfo.activeProcessorCount, system: ProcessInfo.processInfo.operatingSystemVersionString,
-      swift: swiftVersion, concurrencyKit: Diagnostics.concurrencyKitVersion, isDebugBuild: _isDebugAssertConfiguration(),
+      swift: swiftVersion, concurrencyKit: Diagnostics.concurrencyKitVersion,
+      isDebugBuild: _isDebugAssertConfiguration(),
       clockNanoseconds: readings.sorted().percentile(0.5))
   }
 
   /// Absent where there is no `/proc`.
   static func residentBytes() -> Double? {
     allocation_counter_trim()
-    return field("VmRSS", inFile: "/proc/self/status").flatMap { Double($0.prefix(while: \.isNumber)) }.map { $0 * 1024 }
+    return field("VmRSS", inFile: "/proc/self/status").flatMap { Double($0.prefix(while: \.isNumber)) }.map {
+      $0 * 1024
+    }
   }
 
   private static func field(_ name: String, inFile path: String) -> String? {

@@ -35,7 +35,8 @@ final class Runner {
   /// Returns how many operations for each thread fill a sample.
   func warmUp(toFill nanoseconds: Double) throws(Failure) -> Int {
     var count = 1
-    _ = try sample(operations: count)
+    // The first operation pays for much that happens once, so it counts only if it is very slow.
+    if try sample(operations: count).nanoseconds > nanoseconds * 10 { return count }
     while true {
       let elapsed = try sample(operations: count).nanoseconds * Double(count * scenario.shape.threads)
       if elapsed >= nanoseconds / 2 { return max(1, Int(Double(count) * nanoseconds / elapsed)) }
@@ -86,13 +87,16 @@ final class Runner {
     let expected = operations.reduce(0) { $0 &+ (scenario.expectedSum?($1) ?? shape.weight(ofKey: shape.key(for: $1))) }
     guard sum != expected else { return }
     throw Failure(
-      message: "\(scenario.name) on \(contender.rawValue): deliveries were lost or repeated (sum \(sum), expected \(expected))",
+      message:
+        "\(scenario.name) on \(contender.rawValue): deliveries were lost or repeated (sum \(sum), expected \(expected))",
       isUsage: false)
   }
 
   private func whileChurning<Result>(_ body: () -> Result) -> Result {
     guard scenario.hasChurn else { return body() }
-    let (stop, started, ended, workload) = (Counter(), DispatchSemaphore(value: 0), DispatchSemaphore(value: 0), workload)
+    let (stop, started, ended, workload) = (
+      Counter(), DispatchSemaphore(value: 0), DispatchSemaphore(value: 0), workload
+    )
     Thread.detachNewThread {
       started.signal()
       while stop.value.load(ordering: .relaxed) == 0 { workload.churn() }

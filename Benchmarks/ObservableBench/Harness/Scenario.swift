@@ -31,7 +31,9 @@ final class Receiver: Listener, Observer {
   @inline(never)
   func heard(_ tick: Tick) { tick.sum.pointee &+= weight }
 
-  func notify(with notification: any SubjectNotification) { heard(unsafeDowncast(notification, to: TickNote.self).tick) }
+  func notify(with notification: any SubjectNotification) {
+    heard(unsafeDowncast(notification, to: TickNote.self).tick)
+  }
 }
 
 final class TickNote: SubjectNotification {

@@ -26,7 +26,9 @@ struct Plot {
     let isNew = (try? files.attributesOfItem(atPath: path)) == nil
     // Only trying tells for certain, since permissions mean little to root.
     let descriptor = open(path, O_WRONLY | O_CREAT | O_NONBLOCK, 0o666)
-    guard descriptor >= 0 else { throw Failure(message: "--plot '\(path)' cannot be written: \(String(cString: strerror(errno)))") }
+    guard descriptor >= 0 else {
+      throw Failure(message: "--plot '\(path)' cannot be written: \(String(cString: strerror(errno)))")
+    }
     close(descriptor)
     if isNew { unlink(path) }
   }
@@ -50,7 +52,8 @@ struct Plot {
         ##"<rect width="100%" height="100%" fill="#fff"/>"##,
         text("Time for each operation: further left is faster", 16, 26, #"font-size="16" font-weight="bold""#),
         text(report.machineLine, 16, 46, ##"fill="#666""##),
-      ] + legend + report.scenarios.indices.map(band) + axis(bottom: bottom) + report.scenarios.enumerated().flatMap(row)
+      ] + legend + report.scenarios.indices.map(band) + axis(bottom: bottom)
+      + report.scenarios.enumerated().flatMap(row)
     return parts.joined(separator: "\n") + "\n</svg>\n"
   }
 
@@ -74,14 +77,20 @@ struct Plot {
       let (value, x) = (pow(10, Double(power)), position(pow(10, Double(power))))
       let (scale, unit) = power >= 6 ? (1e6, "ms") : power >= 3 ? (1e3, "µs") : (1, "ns")
       return [##"<line x1="\##(x)" x2="\##(x)" y1="\##(Self.top)" y2="\##(bottom)" stroke="#ccc"/>"##]
-        + [Self.top - 8, bottom + 18].map { text(String(format: "%g ", value / scale) + unit, x, $0, #"text-anchor="middle""#) }
+        + [Self.top - 8, bottom + 18].map {
+          text(String(format: "%g ", value / scale) + unit, x, $0, #"text-anchor="middle""#)
+        }
     }
   }
 
   private func row(_ index: Int, _ scenario: String) -> [String] {
     let y = Self.top + (Double(index) + 0.5) * Self.rowHeight
-    let marks = Contender.allCases.reversed().compactMap { report[scenario, $0] }.map { mark($0.contender, position($0.median), y) }
-    let ratio = report.ratio(scenario, of: .lock).map { text("\(Report.figure($0))×", Self.width - 24, y + 4, #"text-anchor="end""#) }
+    let marks = Contender.allCases.reversed().compactMap { report[scenario, $0] }.map {
+      mark($0.contender, position($0.median), y)
+    }
+    let ratio = report.ratio(scenario, of: .lock).map {
+      text("\(Report.figure($0))×", Self.width - 24, y + 4, #"text-anchor="end""#)
+    }
     return [text(scenario, 16, y + 4)] + marks + [ratio].compactMap { $0 }
   }
 

@@ -21,21 +21,25 @@ extension Report {
     let latencyNanoseconds: [String: Double]?
   }
 
-  private static let statistics: KeyValuePairs<String, Double> = ["median": 0.5, "q1": 0.25, "q3": 0.75, "min": 0, "max": 1]
+  private static let statistics: KeyValuePairs<String, Double> = [
+    "median": 0.5, "q1": 0.25, "q3": 0.75, "min": 0, "max": 1,
+  ]
 
   var json: String {
     let rows = measurements.map { item in
       Row(
         scenario: item.scenario, backend: item.contender.isBaseline ? nil : item.contender.rawValue,
         baseline: item.contender.isBaseline ? item.contender.rawValue : nil,
-        nanoseconds: Dictionary(uniqueKeysWithValues: Self.statistics.map { ($0, rounded(item.nanoseconds.percentile($1))) }),
+        nanoseconds: Dictionary(
+          uniqueKeysWithValues: Self.statistics.map { ($0, rounded(item.nanoseconds.percentile($1))) }),
         samples: item.nanoseconds.count, allocationsPerOperation: item.allocations.map(rounded),
         bytesPerRegistration: item.bytesPerRegistration.map(rounded),
         latencyNanoseconds: item.tail.map { ["p99": $0.p99, "p999": $0.p999] })
     }
     let encoder = JSONEncoder()
     encoder.outputFormatting = [.prettyPrinted, .sortedKeys, .withoutEscapingSlashes]
-    let document = Document(machine: machine, results: rows.filter { $0.backend != nil }, baselines: rows.filter { $0.backend == nil })
+    let document = Document(
+      machine: machine, results: rows.filter { $0.backend != nil }, baselines: rows.filter { $0.backend == nil })
     // Only a number that is not finite could fail, and none is.
     return String(decoding: try! encoder.encode(document), as: UTF8.self)
   }
@@ -48,7 +52,9 @@ extension Report {
       let figures: [Double?] =
         Self.statistics.map { item.nanoseconds.percentile($0.value) }
         + [item.allocations, item.bytesPerRegistration, item.tail?.p99, item.tail?.p999, machine.clockNanoseconds]
-      return [item.scenario, item.contender.rawValue] + figures.map { $0.map { "\(rounded($0))" } ?? "" } + [machineLine]
+      return [item.scenario, item.contender.rawValue] + figures.map { $0.map { "\(rounded($0))" } ?? "" } + [
+        machineLine
+      ]
     }
     return Grid(header: header, rows: rows).csv
   }

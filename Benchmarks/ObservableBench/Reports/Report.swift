@@ -41,9 +41,18 @@ struct Report {
   private func prose(drawing draw: (Grid) -> String) -> String {
     let times = grid(ratios: [.dispatch, .lock]) { "\(Self.figure($0.median)) ±\(Int(($0.spread * 100).rounded()))%" }
     let sections = [
-      ("Nanoseconds for each operation: the median, ± half the range between the quartiles. A ratio above 1 favours ck.", times),
-      ("Allocations for each operation, on the calling threads.", grid { $0.allocations.map { String(format: "%.1f", $0) } }),
-      ("Resident bytes for each registration, without the observer itself.", grid { $0.bytesPerRegistration.map { "\(Int($0))" } }),
+      (
+        "Nanoseconds for each operation: the median, ± half the range between the quartiles. A ratio above 1 favours ck.",
+        times
+      ),
+      (
+        "Allocations for each operation, on the calling threads.",
+        grid { $0.allocations.map { String(format: "%.1f", $0) } }
+      ),
+      (
+        "Resident bytes for each registration, without the observer itself.",
+        grid { $0.bytesPerRegistration.map { "\(Int($0))" } }
+      ),
       (
         "Nanoseconds for single notifications, p99 / p99.9. Each includes \(Int(machine.clockNanoseconds)) ns for the clock.",
         grid { $0.tail.map { "\(Int($0.p99)) / \(Int($0.p999))" } }
@@ -51,7 +60,9 @@ struct Report {
     ]
     var paragraphs = [machineLine] + sections.filter { !$1.rows.isEmpty }.flatMap { [$0, draw($1)] }
     let ratios = scenarios.compactMap { ratio($0, of: .dispatch) }.sorted()
-    if !ratios.isEmpty { paragraphs.append("Median of dispatch/ck over these scenarios: \(Self.figure(ratios.percentile(0.5)))x") }
+    if !ratios.isEmpty {
+      paragraphs.append("Median of dispatch/ck over these scenarios: \(Self.figure(ratios.percentile(0.5)))x")
+    }
     return paragraphs.joined(separator: "\n\n")
   }
 

@@ -4,17 +4,23 @@ import Foundation
 enum Catalogue {
   static func scenarios(for arguments: Arguments) throws(Failure) -> [Scenario] {
     let candidates = arguments.shape.map(custom) ?? all.filter { $0.isQuick || !arguments.isQuick }
-    func matches(_ scenario: Scenario, _ filter: String) -> Bool { scenario.name.lowercased().contains(filter.lowercased()) }
-    if let useless = arguments.filters.first(where: { filter in !candidates.contains { matches($0, filter) } }) {
-      throw Failure(message: "--filter '\(useless)' matches no scenario\(arguments.isQuick ? " of --quick" : ""); see --list")
+    func matches(_ scenario: Scenario, _ filter: String) -> Bool {
+      scenario.name.lowercased().contains(filter.lowercased())
     }
-    return candidates.filter { scenario in arguments.filters.isEmpty || arguments.filters.contains { matches(scenario, $0) } }
+    if let useless = arguments.filters.first(where: { filter in !candidates.contains { matches($0, filter) } }) {
+      throw Failure(
+        message: "--filter '\(useless)' matches no scenario\(arguments.isQuick ? " of --quick" : ""); see --list")
+    }
+    return candidates.filter { scenario in
+      arguments.filters.isEmpty || arguments.filters.contains { matches(scenario, $0) }
+    }
   }
 
   static var all: [Scenario] { notifications + threads + families + memberships }
 
   private static func custom(_ shape: Shape) -> [Scenario] {
-    let size = "\(Size.text(shape.observers))-observers\(shape.keys.map { "-\(Size.text($0))-keys" } ?? "")-\(shape.threads)-threads"
+    let size =
+      "\(Size.text(shape.observers))-observers\(shape.keys.map { "-\(Size.text($0))-keys" } ?? "")-\(shape.threads)-threads"
     return [weak("custom-\(size)", shape), emitter("emitter-custom-\(size)", shape)]
   }
 
@@ -30,14 +36,25 @@ enum Catalogue {
     churn.hasChurn = true
     churn.baselines = [.lock: HandWrittenLock.weakObservers]
     return [1, 10, 100].map { weak("fan-out-\($0)", Shape(observers: $0), quick: true) }
-      + [weak("int-keys-1k", Shape(keys: 1000), quick: true), strings, weak("int-keys-1M", Shape(keys: 1_000_000)), churn]
+      + [
+        weak("int-keys-1k", Shape(keys: 1000), quick: true), strings, weak("int-keys-1M", Shape(keys: 1_000_000)),
+        churn,
+      ]
       + [1, 10, 100].map { emitter("emitter-fan-out-\($0)", Shape(observers: $0), quick: true) }
-      + [emitter("emitter-int-keys-1k", Shape(keys: 1000), quick: true), emitter("emitter-int-keys-1M", Shape(keys: 1_000_000))]
+      + [
+        emitter("emitter-int-keys-1k", Shape(keys: 1000), quick: true),
+        emitter("emitter-int-keys-1M", Shape(keys: 1_000_000)),
+      ]
   }
 
   private static var threads: [Scenario] {
-    [weak("int-keys-1k-threads-2", Shape(keys: 1000, threads: 2), quick: true), weak("fan-out-10-threads-2", Shape(observers: 10, threads: 2))]
-      + [2, 4, 8, 16].map { emitter("emitter-fan-out-10-threads-\($0)", Shape(observers: 10, threads: $0), quick: $0 == 2) }
+    [
+      weak("int-keys-1k-threads-2", Shape(keys: 1000, threads: 2), quick: true),
+      weak("fan-out-10-threads-2", Shape(observers: 10, threads: 2)),
+    ]
+      + [2, 4, 8, 16].map {
+        emitter("emitter-fan-out-10-threads-\($0)", Shape(observers: 10, threads: $0), quick: $0 == 2)
+      }
   }
 
   private static var families: [Scenario] {
@@ -45,12 +62,21 @@ enum Catalogue {
     let lock: [Contender: (Shape, [Receiver]) -> Workload] = [.lock: HandWrittenLock.weakObservers]
     let property = lock.merging([.observation: Alternatives.observation]) { first, _ in first }
     return [
-      Scenario(name: "value-10", summary: "set an ObservableValue with 10 owners", shape: ten, library: Notifying.value, baselines: property),
-      Scenario(name: "subject-10", summary: "send to a Subject's 10 observers", shape: ten, library: Notifying.subject, baselines: lock),
-      Scenario(name: "quick-10", summary: "report to a ReportTable's 10 observers", shape: ten, library: Notifying.quick, baselines: lock),
-      Scenario(name: "key-path-10", summary: "set a property with 10 key-path observers", shape: ten, library: Notifying.keyPath, baselines: property),
       Scenario(
-        name: "queued-10", summary: "send to 10 closures on a serial queue, and wait for them", shape: ten, library: Notifying.queued,
+        name: "value-10", summary: "set an ObservableValue with 10 owners", shape: ten, library: Notifying.value,
+        baselines: property),
+      Scenario(
+        name: "subject-10", summary: "send to a Subject's 10 observers", shape: ten, library: Notifying.subject,
+        baselines: lock),
+      Scenario(
+        name: "quick-10", summary: "report to a ReportTable's 10 observers", shape: ten, library: Notifying.quick,
+        baselines: lock),
+      Scenario(
+        name: "key-path-10", summary: "set a property with 10 key-path observers", shape: ten,
+        library: Notifying.keyPath, baselines: property),
+      Scenario(
+        name: "queued-10", summary: "send to 10 closures on a serial queue, and wait for them", shape: ten,
+        library: Notifying.queued,
         baselines: [.lock: HandWrittenLock.queued]),
     ]
   }
@@ -79,7 +105,8 @@ enum Catalogue {
 
   private static func weak(_ name: String, _ shape: Shape, quick: Bool = false, note: String = "") -> Scenario {
     Scenario(
-      name: name, summary: summary(shape.keys == nil ? "withObservers" : "withKeyedObservers", "weak observer", shape) + note,
+      name: name,
+      summary: summary(shape.keys == nil ? "withObservers" : "withKeyedObservers", "weak observer", shape) + note,
       shape: shape, isQuick: quick, library: Notifying.weakObservers,
       baselines: baselines(shape, lock: HandWrittenLock.weakObservers))
   }

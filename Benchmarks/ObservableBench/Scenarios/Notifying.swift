@@ -21,12 +21,18 @@ enum Notifying {
       })
   }
 
-  static func weakObservers<Key: Hashable>(_ backend: Backend, _ shape: Shape, _ receivers: [Receiver], keys: [Key]) -> Workload {
+  static func weakObservers<Key: Hashable>(_ backend: Backend, _ shape: Shape, _ receivers: [Receiver], keys: [Key])
+    -> Workload
+  {
     let source = KeyedObservableThreadSafeClass(backend: backend)
-    for (index, receiver) in receivers.enumerated() { source.addKeyedObserver(key: keys[index / shape.observers], receiver) }
+    for (index, receiver) in receivers.enumerated() {
+      source.addKeyedObserver(key: keys[index / shape.observers], receiver)
+    }
     return Workload { operations, tick in
       for operation in operations {
-        source.withKeyedObservers(key: keys[shape.key(for: operation)]) { (_, listener: any Listener) in listener.heard(tick) }
+        source.withKeyedObservers(key: keys[shape.key(for: operation)]) { (_, listener: any Listener) in
+          listener.heard(tick)
+        }
       }
     }
   }
@@ -41,7 +47,9 @@ enum Notifying {
     for (index, receiver) in receivers.enumerated() {
       emitter.subscribe(key: index / shape.observers) { receiver.heard($0) }.detach()
     }
-    return Workload { operations, tick in for operation in operations { emitter.send(tick, key: shape.key(for: operation)) } }
+    return Workload { operations, tick in
+      for operation in operations { emitter.send(tick, key: shape.key(for: operation)) }
+    }
   }
 
   static func queued(_ backend: Backend, _ shape: Shape, _ receivers: [Receiver]) -> Workload {

@@ -24,7 +24,7 @@
 
     /// Calls `receiveValue` at each later ``send()``, until the token is cancelled or released.
     public func sink(receiveValue: @escaping (()) -> Void) -> ObserverToken {
-      ObserverToken(table.add(Entry(handler: .plain(receiveValue))))
+      ObserverToken(table.add(Entry(handler: receiveValue)))
     }
   }
 #endif

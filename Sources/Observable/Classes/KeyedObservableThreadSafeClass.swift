@@ -3,16 +3,19 @@
 /// Any thread may use it. Callbacks run on the sender's thread unless a ``Delivery`` says otherwise.
 nonisolated open class KeyedObservableThreadSafeClass: ObservableThreadSafeClass, KeyedObservable {
   /// Adds an observer under a key, weakly, with the default delivery. Adding it again changes only its delivery.
+  @inlinable
   public final func addKeyedObserver<Key: Hashable>(key: Key, _ observer: AnyObject) {
     registry.add(observer, at: .erased(key), delivery: nil)
   }
 
   /// Adds an observer under a key, weakly, to be called where `delivery` says.
+  @inlinable
   public final func addKeyedObserver<Key: Hashable>(key: Key, _ observer: AnyObject, delivery: Delivery) {
     registry.add(observer, at: .erased(key), delivery: delivery)
   }
 
   /// Removes an observer from a key, and drops the key's deliveries to it that wait on a queue.
+  @inlinable
   public final func removeKeyedObserver<Key: Hashable>(key: Key, _ observer: AnyObject) {
     registry.table.remove(observer, at: .erased(key))
   }

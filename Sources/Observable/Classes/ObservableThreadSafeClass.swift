@@ -33,7 +33,7 @@ nonisolated open class ObservableThreadSafeClass: Observable {
   public final func removeObserver(_ observer: AnyObject) { registry.table.remove(observer) }
 
   /// Removes every observer, keyed ones too.
-  public final func removeAllObservers() { registry.removeAll() }
+  public final func removeAllObservers() { registry.table.removeAll() }
 
   /// How many unkeyed observers are alive. Counting them takes O(*n*).
   public final var observerCount: Int { registry.table.count() }

@@ -26,12 +26,15 @@ struct ObserverRegistry: ~Copyable {
     defaultDelivery = delivery
   }
 
+  @inlinable @inline(__always)
   func add<Key>(_ observer: AnyObject, at key: TableKey<Key> = TableKey<Never>.unkeyed, delivery: Delivery?) {
-    let delivery = delivery ?? defaultDelivery ?? whereTheCallerIs()
-    table.add(Entry(owner: observer, courier: delivery.courier, kind: .unique), at: key)
+    table.add(Entry(observer: observer, courier: courier(for: delivery)), at: key)
   }
 
-  func removeAll() { table.existing?.removeAll() }
+  @usableFromInline
+  func courier(for delivery: Delivery?) -> (any Courier)? {
+    (delivery ?? defaultDelivery ?? whereTheCallerIs()).courier
+  }
 
   @inlinable @inline(__always)
   func notify<Target>(_ code: @escaping (Target) -> Void) {

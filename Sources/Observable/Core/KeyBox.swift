@@ -18,6 +18,7 @@ final class KeyBox<Key: Hashable>: AnyKeyBox {
   @usableFromInline
   let key: Key
 
+  @usableFromInline
   init(_ key: Key) { self.key = key }
 
   @usableFromInline

@@ -4,11 +4,3 @@ struct Unchecked<Value>: @unchecked Sendable {
 
   init(_ value: Value) { self.value = value }
 }
-
-extension Handler {
-  /// A handler for an owner that is known to be an `Owner`.
-  @inlinable
-  static func forOwner<Owner: AnyObject>(_ body: @escaping (Owner, Message) -> Void) -> Handler {
-    .owned { owner, message in body(unsafeDowncast(owner, to: Owner.self), message) }
-  }
-}

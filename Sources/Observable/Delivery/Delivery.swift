@@ -16,6 +16,7 @@ public enum Delivery: Sendable {
   case mainActor
 
   /// What takes the calls there, if they go anywhere.
+  @usableFromInline
   var courier: (any Courier)? {
     switch self {
     case .immediate: nil

@@ -22,10 +22,11 @@ public final class Emitter<Value: Sendable>: Sendable {
   /// - Parameters:
   ///   - delivery: Where the handler runs; by default, on the sender's thread.
   ///   - handler: Kept alive, with all that it captures, until the subscription ends.
+  @inlinable
   public func subscribe(delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void)
     -> ObserverToken
   {
-    ObserverToken(table.add(Entry(.repeating, delivery: delivery, handler: handler)))
+    ObserverToken(table.add(Entry(courier: delivery.courier, handler: handler)))
   }
 
   /// Calls `handler` with the owner and each later value, until the owner dies or is unsubscribed.
@@ -38,7 +39,7 @@ public final class Emitter<Value: Sendable>: Sendable {
   public func subscribe<Owner: AnyObject & Sendable>(
     _ owner: Owner, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Owner, Value) -> Void
   ) {
-    table.add(.forOwner(handler), owner: owner, delivery: delivery)
+    table.add(Entry(owner: owner, courier: delivery.courier, handler: handler))
   }
 
   /// Calls `handler` on the main actor with each later value, until the token is cancelled or released.
@@ -53,7 +54,7 @@ public final class Emitter<Value: Sendable>: Sendable {
   public func subscribeOnMain<Owner: AnyObject & Sendable>(
     _ owner: Owner, _ handler: @escaping @MainActor (Owner, Value) -> Void
   ) {
-    table.add(Entry(owner, onMain: handler))
+    table.add(Entry(owner: owner, onMain: handler))
   }
 
   /// Ends all of the owner's subscriptions, and drops their deliveries that wait on a queue.
@@ -62,8 +63,9 @@ public final class Emitter<Value: Sendable>: Sendable {
   /// Calls `handler` with the next value alone, however many threads are sending.
   ///
   /// Keep or detach the token: releasing it cancels the call. `delivery` says where the handler runs.
+  @inlinable
   public func once(delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void) -> ObserverToken {
-    ObserverToken(table.add(Entry(.once, delivery: delivery, handler: handler)))
+    ObserverToken(table.add(Entry(courier: delivery.courier, kind: .once, handler: handler)))
   }
 
   /// Gives the value to everyone who is subscribed now. Immediate handlers have run when this returns.
@@ -80,7 +82,7 @@ public final class Emitter<Value: Sendable>: Sendable {
   public func values(
     bufferingPolicy: AsyncStream<Value>.Continuation.BufferingPolicy = .bufferingNewest(1024)
   ) -> ObserverStream<Value> {
-    ObserverStream(bufferingPolicy) { inlet in [table.add(Entry(handler: .plain(inlet.yield)))] }
+    ObserverStream(bufferingPolicy) { inlet in [table.add(Entry(handler: inlet.yield))] }
   }
 
   /// Ends the emitter. What was sent before still arrives; then handlers are released and streams end. Later sends

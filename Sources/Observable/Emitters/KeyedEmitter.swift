@@ -20,10 +20,11 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   /// Calls `handler` with each later value of the key, until the token is cancelled or released.
   ///
   /// `delivery` says where the handler runs; by default, on the sender's thread.
+  @inlinable
   public func subscribe(
     key: Key, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void
   ) -> ObserverToken {
-    ObserverToken(table.add(Entry(.repeating, delivery: delivery, handler: handler), at: .exact(key)))
+    ObserverToken(table.add(Entry(courier: delivery.courier, handler: handler), at: .exact(key)))
   }
 
   /// Calls `handler` with the owner and each later value of the key, until the owner dies or is unsubscribed.
@@ -34,7 +35,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   public func subscribe<Owner: AnyObject & Sendable>(
     _ owner: Owner, key: Key, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Owner, Value) -> Void
   ) {
-    table.add(.forOwner(handler), owner: owner, delivery: delivery, at: .exact(key))
+    table.add(Entry(owner: owner, courier: delivery.courier, handler: handler), at: .exact(key))
   }
 
   /// Calls `handler` on the main actor with each later value of the key, until the token is cancelled or released.
@@ -49,10 +50,11 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   public func subscribeOnMain<Owner: AnyObject & Sendable>(
     _ owner: Owner, key: Key, _ handler: @escaping @MainActor (Owner, Value) -> Void
   ) {
-    table.add(Entry(owner, onMain: handler), at: .exact(key))
+    table.add(Entry(owner: owner, onMain: handler), at: .exact(key))
   }
 
   /// Ends the owner's subscriptions to one key, and drops their deliveries that wait on a queue.
+  @inlinable
   public func unsubscribe(_ owner: AnyObject, key: Key) { table.remove(owner, at: .exact(key)) }
 
   /// Ends the owner's subscriptions to every key.
@@ -63,10 +65,11 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   /// Calls `handler` with the key's next value alone, however many threads are sending.
   ///
   /// Keep or detach the token: releasing it cancels the call. `delivery` says where the handler runs.
+  @inlinable
   public func once(
     key: Key, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void
   ) -> ObserverToken {
-    ObserverToken(table.add(Entry(.once, delivery: delivery, handler: handler), at: .exact(key)))
+    ObserverToken(table.add(Entry(courier: delivery.courier, kind: .once, handler: handler), at: .exact(key)))
   }
 
   /// Gives the value to everyone who is subscribed to the key now. Immediate handlers have run when this returns.
@@ -83,7 +86,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   public func values(
     key: Key, bufferingPolicy: AsyncStream<Value>.Continuation.BufferingPolicy = .bufferingNewest(1024)
   ) -> ObserverStream<Value> {
-    ObserverStream(bufferingPolicy) { inlet in [table.add(Entry(handler: .plain(inlet.yield)), at: .exact(key))] }
+    ObserverStream(bufferingPolicy) { inlet in [table.add(Entry(handler: inlet.yield), at: .exact(key))] }
   }
 
   /// One stream of the later values of several keys, in the order in which they were sent.
@@ -94,7 +97,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
     bufferingPolicy: AsyncStream<(key: Key, value: Value)>.Continuation.BufferingPolicy = .bufferingNewest(1024)
   ) -> ObserverStream<(key: Key, value: Value)> {
     ObserverStream(bufferingPolicy) { inlet in
-      Set(keys).map { key in table.add(Entry(handler: .plain { inlet.yield((key, $0)) }), at: .exact(key)) }
+      Set(keys).map { key in table.add(Entry { inlet.yield((key, $0)) }, at: .exact(key)) }
     }
   }
 

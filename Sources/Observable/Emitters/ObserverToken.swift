@@ -12,6 +12,7 @@ public final class ObserverToken: Sendable {
   private let registration: (any Registration)?
   private let cancelsOnRelease: Atomic<Bool> = Atomic(true)
 
+  @usableFromInline
   init(_ registration: (any Registration)?) { self.registration = registration }
 
   deinit {

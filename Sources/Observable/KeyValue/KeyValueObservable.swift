@@ -19,7 +19,7 @@ extension KeyValueObservable {
   /// Calls the handlers of a key path, in the order in which they were added, with its current value.
   public func didChangeValue(for keyPath: PartialKeyPath<Self>) {
     let store = observationStore
-    store.table.send(self, at: .exact(keyPath))
+    store.table.send(self, at: .exact(keyPath as AnyKeyPath))
     extendLifetime(store)  // A handler may replace the store.
   }
 
@@ -36,11 +36,10 @@ extension KeyValueObservable {
     _ observer: Owner, keyPath: KeyPath<Self, Value>, options: ObservationOptions = [],
     handler: @escaping (Owner, Value) -> Void
   ) -> KeyValueObservation {
-    let entry = Entry<Self>(
-      owner: observer, handler: .forOwner { (observer: Owner, object) in handler(observer, object[keyPath: keyPath]) })
+    let entry = Entry<AnyObject>(owner: observer) { handler($0, unsafeDowncast($1, to: Self.self)[keyPath: keyPath]) }
     // A store's table closes only when the store is released, so it accepts this.
-    let registration = observationStore.table.add(entry, at: .exact(keyPath as PartialKeyPath<Self>))!
-    if options.contains(.initial) { registration.send(self) }
+    let registration = observationStore.table.add(entry, at: .exact(keyPath as AnyKeyPath))!
+    if options.contains(.initial) { registration.send(self as AnyObject) }
     return KeyValueObservation(registration)
   }
 

@@ -2,7 +2,8 @@
 ///
 /// It is keyed by key path, so a change costs only that path's observers. It keeps neither them nor the object alive.
 public final class ObservationStore<Object: AnyObject> {
-  let table: ObserverTable<Object>
+  /// Its messages are the observed object. Not naming that type keeps generic code off the path.
+  let table: ObserverTable<AnyObject>
 
   /// Makes an empty store.
   public init(backend: Backend = .default) { table = ObserverTable(backend: backend) }
@@ -13,5 +14,5 @@ public final class ObservationStore<Object: AnyObject> {
   public var observations: [KeyValueObservation] { table.existing?.registrations.map(KeyValueObservation.init) ?? [] }
 
   /// Ends every observation.
-  public func removeAll() { table.existing?.removeAll() }
+  public func removeAll() { table.removeAll() }
 }

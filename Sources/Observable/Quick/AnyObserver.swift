@@ -21,4 +21,10 @@ public final class AnyObserver<Item>: QuickObserver {
 
   /// Reports to the wrapped object's observers.
   public func report(result: ReportResult<Item>) { observers.report(result: result) }
+
+  /// Reports an item to the wrapped object's observers.
+  public func report(_ item: Item) { observers.report(item) }
+
+  /// Reports an error to the wrapped object's observers.
+  public func report(error: any Error) { observers.report(error: error) }
 }

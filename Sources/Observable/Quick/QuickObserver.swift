@@ -42,6 +42,12 @@ public protocol QuickObserver<Item>: AnyObject {
 
   /// Gives an item or an error to every observer.
   func report(result: ReportResult<Item>)
+
+  /// Gives an item to every observer.
+  func report(_ item: Item)
+
+  /// Gives an error to every observer. Repeating observers stay.
+  func report(error: any Error)
 }
 
 extension QuickObserver {

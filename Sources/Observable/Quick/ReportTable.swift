@@ -17,7 +17,7 @@ public final class ReportTable<Item> {
   public func remove(observer: AnyObject) { table.remove(observer) }
 
   /// Removes every observer.
-  public func removeAll() { table.existing?.removeAll() }
+  public func removeAll() { table.removeAll() }
 
   fileprivate func add(_ entry: Entry<ReportResult<Item>>) -> (ReportResult<Item>) -> Void {
     let registration = table.add(entry)
@@ -29,12 +29,12 @@ extension QuickObserver where Storage == ReportTable<Item> {
   /// Adds a repeating observer to the table.
   @discardableResult
   public func set<Owner: AnyObject>(observer: Owner, report: @escaping (Owner, ReportResult<Item>) -> Void) -> Report {
-    observers.add(Entry(owner: observer, handler: .forOwner(report)))
+    observers.add(Entry(owner: observer, handler: report))
   }
 
   /// Adds a one-time observer to the table.
   @discardableResult
-  public func set(report: @escaping Report) -> Report { observers.add(Entry(handler: .plain(report), kind: .once)) }
+  public func set(report: @escaping Report) -> Report { observers.add(Entry(kind: .once, handler: report)) }
 
   /// Reports to the table's observers, in order.
   public func report(result: ReportResult<Item>) {

@@ -13,10 +13,10 @@ public final class Subject {
 
   /// Appends an observer, which is held weakly. Adding it again changes only its delivery.
   public func add(observer: any Observer, delivery: Delivery = .immediate) {
-    func handler<Concrete: Observer>(for _: Concrete) -> Handler<any SubjectNotification> {
-      .forOwner { (observer: Concrete, notification) in observer.notify(with: notification) }
+    func add<Concrete: Observer>(_ observer: Concrete) {
+      table.add(Entry(owner: observer, courier: delivery.courier, kind: .unique) { $0.notify(with: $1) })
     }
-    table.add(Entry(owner: observer, handler: handler(for: observer), courier: delivery.courier, kind: .unique))
+    add(observer)
   }
 
   /// Removes an observer now. Later indices close up.

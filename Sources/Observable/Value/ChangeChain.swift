@@ -6,17 +6,6 @@ import Synchronization
 /// Writers append to the chain under the lock. One thread at a time, the deliverer, takes changes off it and sends
 /// each through the table with the lock free. No code of the client's runs under the lock, `modify` included.
 final class ChangeChain<Value> {
-  private struct Change {
-    let new: Value
-    let old: Value
-    /// The change's place in the chain.
-    let version: Int
-    /// 1, or one more than that of the change whose callback made this one.
-    let generation: Int
-    /// Present for an initial value, which is for one subscriber alone.
-    let recipient: (any Registration)?
-  }
-
   /// The version at which a subscription began. It gets no earlier change that is still in the chain.
   private final class Start: Sendable {
     let version: Atomic<Int> = Atomic(.max)
@@ -29,7 +18,7 @@ final class ChangeChain<Value> {
   private let condition: NSCondition = NSCondition()
   private var value: Value
   private var version: Int = 0
-  private var queued: Queue<Change> = Queue()
+  private var queued: ChangeQueue = ChangeQueue()
   private var isDelivering: Bool = false
   private var modifier: ThreadContext?
   private var waiterCount: Int = 0
@@ -85,12 +74,11 @@ final class ChangeChain<Value> {
   ) -> (any Registration)? {
     let start = Start()
     func receive(_ change: Change) {
-      guard change.recipient != nil || change.version > start.version.load(ordering: .relaxed) else { return }
-      block(change.new, change.old)
+      guard change.version > start.version.load(ordering: .relaxed) || change.recipient != nil else { return }
+      change.pass(to: block)
     }
     // Adding may run a deinit, so it comes before the lock. Every change after `start` then finds the handler.
-    let handler: Handler<Change> = owner == nil ? .plain(receive) : .owned { receive($1) }
-    let registration = table.add(Entry(owner: owner, handler: handler, courier: courier))
+    let registration = table.add(Entry(lastingAsLongAs: owner, courier: courier, handler: receive))
 
     let context = ThreadContext.current
     lock()
@@ -99,7 +87,7 @@ final class ChangeChain<Value> {
       condition.unlock()
       return registration
     }
-    enqueue(old: value, recipient: registration, context)
+    enqueue(ValueChange(new: value, old: value), recipient: registration, context)
     deliverAndUnlock(context)
     return registration
   }
@@ -133,22 +121,23 @@ final class ChangeChain<Value> {
     if waiterCount > 0 { condition.broadcast() }
   }
 
+  @inline(__always)
   private func commitAndUnlock(_ newValue: Value, _ context: ThreadContext) {
     version += 1
-    var old = newValue
-    swap(&old, &value)
-    enqueue(old: consume old, recipient: nil, context)
+    enqueue(ValueChange(new: newValue, old: value), recipient: nil, context)
+    value = newValue
     deliverAndUnlock(context)
   }
 
-  private func enqueue(old: consuming Value, recipient: (any Registration)?, _ context: ThreadContext) {
+  private func enqueue(_ change: Change, recipient: (any Registration)?, _ context: ThreadContext) {
     let generation = context.writeGeneration + 1
     // Callbacks that each write more than once would fill the memory long before they reached the limit.
     if generation > ThreadContext.cycleLimit || (generation > 8 && queued.count > 1 << 20) {
       fatalError(
         "Observable: notification cycle: callbacks keep writing to ObservableValues, each write causing the next")
     }
-    queued.append(Change(new: value, old: old, version: version, generation: generation, recipient: recipient))
+    (change.version, change.generation, change.recipient) = (version, generation, recipient)
+    queued.append(change)
   }
 
   /// Empties the chain, unless another call is doing that.

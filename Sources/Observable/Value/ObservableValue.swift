@@ -70,6 +70,25 @@ public final class ObservableValue<Value>: ObservableProtocol {
     chain.subscribe(owner: owner, options: options, block: block)
   }
 
+  /// As ``subscribe(_:options:block:)``, for a box that stays on the main actor, whose value need not be `Sendable`.
+  @MainActor @_disfavoredOverload
+  public func subscribeOnMain(
+    _ owner: AnyObject, options: ObservationOptions = [],
+    block: @escaping @MainActor (_ newValue: Value, _ oldValue: Value) -> Void
+  ) {
+    addOnMain(owner, options: options, block: block)
+  }
+
+  private func addOnMain(
+    _ owner: AnyObject, options: ObservationOptions, block: @escaping @MainActor (Value, Value) -> Void
+  ) {
+    chain.subscribe(owner: owner, options: options, courier: EagerMainCourier(mayNest: false)) { new, old in
+      // Either the values are `Sendable`, or the box has never left the main actor.
+      let change = Unchecked((new, old))
+      MainActor.assumeIsolated { block(change.value.0, change.value.1) }
+    }
+  }
+
   /// Ends all of the owner's subscriptions, and drops their changes that have not been delivered yet.
   public func unsubscribe(_ owner: AnyObject) { chain.unsubscribe(owner) }
 
@@ -101,9 +120,7 @@ extension ObservableValue: @unchecked Sendable where Value: Sendable {
     _ owner: AnyObject, options: ObservationOptions = [],
     block: @escaping @MainActor (_ newValue: Value, _ oldValue: Value) -> Void
   ) {
-    chain.subscribe(owner: owner, options: options, courier: EagerMainCourier(mayNest: false)) { new, old in
-      MainActor.assumeIsolated { block(new, old) }
-    }
+    addOnMain(owner, options: options, block: block)
   }
 
   /// A new stream that starts with the current value, and ends when the box is released.

@@ -145,6 +145,15 @@ struct ValueTests {
     extendLifetime((box, owner))
   }
 
+  @MainActor @Test func aMainActorBoxNeedsNoSendableValue() {
+    let (box, owner) = (ObservableValue(Memo(1)), Ear())
+    var log: [Int?] = []
+    box.subscribeOnMain(owner) { new, old in log = [new.data as? Int, old.data as? Int] }
+    box <~ Memo(2)
+    #expect(log == [2, 1])
+    extendLifetime(owner)
+  }
+
   @Test(arguments: Backend.available)
   func itsStreamStartsWithTheCurrentValueAndEndsWithTheBox(_ backend: Backend) async {
     var box: ObservableValue<Int>? = ObservableValue(1, backend: backend)

@@ -52,7 +52,7 @@
       case .exact(let key):
         return beginWalk(key, words: KeyWords(exact: key))
       case .erased(let key):
-        return KeyWords.needsErasing(Key.self) ? beginWalk(erasing: key) : beginWalk(key, words: KeyWords(exact: key))
+        return KeyWords.needsErasing(key) ? beginWalk(erasing: key) : beginWalk(key, words: KeyWords(exact: key))
       }
     }
 

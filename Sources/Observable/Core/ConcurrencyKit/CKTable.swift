@@ -1,7 +1,7 @@
 #if CK_BACKEND
   import CObserverCore
 
-  /// The Concurrency Kit backend: a pointer to a table of `CObserverCore`, which ``ObserverTable`` owns.
+  /// The Concurrency Kit backend: a pointer to a table of `CObserverCore`, which ``TableStorage`` owns.
   @usableFromInline
   struct CKTable {
     @usableFromInline
@@ -17,6 +17,19 @@
       }
     }
 
+    @inlinable @inline(__always)
+    static func untyped<Key>(_ key: TableKey<Key>) -> UntypedKey? {
+      switch key {
+      case .unkeyed:
+        return nil
+      case .erased(let key) where KeyWords.needsErasing(key):
+        let erased = AnyHashable(erasing: key)
+        return KeyWords(erased: erased).untyped(erased)
+      case .exact(let key), .erased(let key):
+        return KeyWords(exact: key).untyped(key)
+      }
+    }
+
     func destroy() {
       close()
       oc_table_release(pointer)
@@ -26,26 +39,22 @@
   extension CKTable: TableBackend {
     var identity: ObjectIdentity { UInt(bitPattern: pointer) }
 
-    func add<Key, Message>(_ entry: Entry<Message>, at key: TableKey<Key>) -> (any Registration)? {
+    func add(_ entry: UntypedEntry, at key: UntypedKey?) -> (any Registration)? {
       var raw = oc_entry()
-      withUnsafeMutableBytes(of: &raw.handler) { slot in
-        switch entry.handler {
-        case .plain(let call): slot.baseAddress!.initializeMemory(as: PlainSlot.self, to: PlainSlot(handler: call))
-        case .owned(let call): slot.baseAddress!.initializeMemory(as: OwnedSlot.self, to: OwnedSlot(handler: call))
-        case nil: break
-        }
+      if let handler = entry.handler {
+        withUnsafeMutableBytes(of: &raw.handler) { _ = $0.baseAddress!.initializeMemory(as: Handler.self, to: handler) }
       }
       let courier = entry.courier.map(CourierBox.init)
       raw.owner = entry.owner.map(address)
       raw.courier = courier.map(address)
       raw.once = entry.kind == .once
       raw.unique = entry.kind == .unique
-      defer { extendLifetime((entry, courier)) }
-      return key.withRawKey { oc_table_add(pointer, $0, raw) }.map(CKRegistration.init)
+      defer { extendLifetime((entry, courier, key)) }
+      return oc_table_add(pointer, rawKey(key), raw).map(CKRegistration.init)
     }
 
-    func remove<Key>(_ owner: AnyObject, at key: TableKey<Key>, leavingGap: Bool) {
-      key.withRawKey { oc_table_remove(pointer, $0, address(of: owner), leavingGap) }
+    func remove(_ owner: AnyObject, at key: UntypedKey?, leavingGap: Bool) {
+      withExtendedLifetime(key) { oc_table_remove(pointer, rawKey(key), address(of: owner), leavingGap) }
     }
 
     func removeFromAllKeys(_ owner: AnyObject) { oc_table_remove_from_all_keys(pointer, address(of: owner)) }
@@ -56,7 +65,7 @@
 
     func close() { oc_table_close(pointer) }
 
-    func count<Key>(at key: TableKey<Key>) -> Int { key.withRawKey { oc_table_count(pointer, $0) } }
+    func count(at key: UntypedKey?) -> Int { withExtendedLifetime(key) { oc_table_count(pointer, rawKey(key)) } }
 
     var totalCount: Int { oc_table_total_count(pointer) }
 
@@ -80,6 +89,11 @@
         visitAll(pointer, { $1!.assumingMemoryBound(to: [UnsafeMutableRawPointer?].self).pointee.append($0) }, items)
       }
       return items
+    }
+
+    /// Borrows the key's box.
+    private func rawKey(_ key: UntypedKey?) -> oc_key {
+      oc_key(low: key?.low ?? 0, high: key?.high ?? UInt64(OC_KEY_NONE), box: key?.box.map(address))
     }
 
     private func address(of object: AnyObject) -> UnsafeMutableRawPointer {

@@ -1,5 +1,6 @@
 #if CK_BACKEND
-  /// A closure as it lies in a node. A borrowing method of a non-copyable type calls it in place, without a retain.
+  /// A ``Handler`` as it lies in a node. A borrowing method of a non-copyable type calls it in place. Every other way
+  /// that was tried retains it first, which costs several times the call.
   @usableFromInline
   struct PlainSlot<Message>: ~Copyable {
     @usableFromInline

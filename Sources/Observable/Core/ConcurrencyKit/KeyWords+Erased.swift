@@ -3,23 +3,20 @@
 
   /// Keeps the words of keys of different types in step with `AnyHashable`.
   extension KeyWords {
-    /// Whether `AnyHashable` may hash or compare a `Key` otherwise than the key itself does. Most structs and enums
+    /// Whether `AnyHashable` may hash or compare the key otherwise than `init(exact:)` does. Most structs and enums
     /// need no erasing.
     @inlinable @inline(__always)
-    static func needsErasing<Key>(_ type: Key.Type) -> Bool {
-      if Key.self == Int.self || Key.self == String.self { return false }
+    static func needsErasing<Key>(_ key: Key) -> Bool {
+      if Key.self == Int.self || Key.self == String.self || integer(key) != nil { return false }
       let address = unsafeBitCast(Key.self, to: UnsafeRawPointer.self)
       return oc_memo_find(address, nil)?.pointee.holds ?? learnWhetherNeedsErasing(Key.self)
     }
 
     @usableFromInline
     static func learnWhetherNeedsErasing(_ type: Any.Type) -> Bool {
-      // These hash as `AnyHashable` does whenever they fit an `Int`, which the widest unsigned ones may not.
-      let integers: [Any.Type] = [Int64.self, Int32.self, UInt32.self, Int16.self, UInt16.self, Int8.self, UInt8.self]
-      let isSpecial =
+      let answer =
         type == AnyHashable.self || type is AnyClass || type is any OptionalKey.Type
         || type is any _HasCustomAnyHashableRepresentation.Type
-      let answer = isSpecial && !(Int.bitWidth == 64 && integers.contains { $0 == type })
       oc_memo_add(unsafeBitCast(type, to: UnsafeRawPointer.self), nil, answer, nil, 0)
       return answer
     }

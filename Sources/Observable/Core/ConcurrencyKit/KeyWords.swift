@@ -56,28 +56,11 @@
       if Key.self == UInt8.self { return Int(exactly: unsafeBitCast(key, to: UInt8.self)) }
       return nil
     }
-  }
 
-  extension TableKey {
-    /// Lends the key to a writer, with a box for the table to keep if it needs one.
-    func withRawKey<Result>(_ body: (oc_key) -> Result) -> Result {
-      switch self {
-      case .unkeyed:
-        return body(oc_key(low: 0, high: UInt64(OC_KEY_NONE), box: nil))
-      case .erased(let key) where KeyWords.needsErasing(Key.self):
-        let erased = AnyHashable(erasing: key)
-        return KeyWords(erased: erased).withRawKey(for: erased, body)
-      case .exact(let key), .erased(let key):
-        return KeyWords(exact: key).withRawKey(for: key, body)
-      }
-    }
-  }
-
-  extension KeyWords {
-    fileprivate func withRawKey<Result>(for key: some Hashable, _ body: (oc_key) -> Result) -> Result {
-      let box: AnyKeyBox? = isBoxed ? KeyBox(key) : nil
-      defer { extendLifetime(box) }
-      return body(oc_key(low: low, high: high, box: box.map { Unmanaged.passUnretained($0).toOpaque() }))
+    /// The key of these words, with a box for the table to keep if it needs one.
+    @inlinable @inline(__always)
+    func untyped(_ key: some Hashable) -> UntypedKey {
+      UntypedKey(low: low, high: high, box: isBoxed ? KeyBox(key) : nil)
     }
   }
 #endif

@@ -10,6 +10,7 @@ struct DispatchLock: Sendable {
 
   private let gate: DispatchSemaphore = DispatchSemaphore(value: 1)
 
+  @inline(__always)
   func lock() {
     if !tryLock() { lockAfterContention() }
   }
@@ -17,7 +18,12 @@ struct DispatchLock: Sendable {
   func unlock() { gate.signal() }
 
   /// An uptime of zero means "do not wait", and reads no clock.
-  private func tryLock() -> Bool { gate.wait(timeout: DispatchTime(uptimeNanoseconds: 0)) == .success }
+  private let noWait: DispatchTime = DispatchTime(uptimeNanoseconds: 0)
+
+  @inline(__always)
+  private func tryLock() -> Bool {
+    if case .success = gate.wait(timeout: noWait) { true } else { false }
+  }
 
   @inline(never)
   private func lockAfterContention() {

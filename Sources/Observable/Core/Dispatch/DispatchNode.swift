@@ -1,63 +1,16 @@
 import Dispatch
 
-/// The registrations under one key, in order. The table's lock guards it.
-final class DispatchList {
-  /// Absent for the unkeyed list.
-  let key: AnyKeyBox?
-  let hash: Int
-  var first: DispatchNode?
-  var last: DispatchNode?
-  /// How many nodes count as registered. Others stay linked only while a walk stands on them.
-  var memberCount: Int = 0
-  /// Once the table is closed: the first node that a walk may still reach.
-  var frontier: DispatchNode?
-
-  init(key: AnyKeyBox? = nil, hash: Int = 0) {
-    self.key = key
-    self.hash = hash
-  }
-
-  var nodes: [DispatchNode] { first.map { Array(sequence(first: $0, next: \.next)) } ?? [] }
-
-  func append(_ node: DispatchNode) {
-    node.previous = last
-    last?.next = node
-    first = first ?? node
-    last = node
-  }
-
-  func unlink(_ node: DispatchNode) {
-    node.previous?.next = node.next
-    node.next?.previous = node.previous
-    if first === node { first = node.next }
-    if last === node { last = node.previous }
-    if frontier === node { frontier = node.next }
-    (node.previous, node.next) = (nil, nil)
-  }
-}
-
-/// A handler of a type that the table does not know.
-@usableFromInline
-class AnyHandlerBox {}
-
-@usableFromInline
-final class HandlerBox<Message>: AnyHandlerBox {
-  @usableFromInline
-  let handler: Handler<Message>
-
-  init(_ handler: Handler<Message>) { self.handler = handler }
-}
-
 /// One registration of the Dispatch backend. The table's lock guards every variable but `owner`, which never changes.
 @usableFromInline
 final class DispatchNode: @unchecked Sendable {
   let table: DispatchTable
+  @usableFromInline
   let ownerIdentity: ObjectIdentifier?
   let isOnce: Bool
   private(set) weak var owner: AnyObject?
 
   var serial: Int = 0
-  var handler: AnyHandlerBox?
+  var handler: Handler?
   var courier: (any Courier)?
   var list: DispatchList?
   var previous: DispatchNode?
@@ -76,12 +29,12 @@ final class DispatchNode: @unchecked Sendable {
   /// Signalled when both counts of running calls are zero.
   var waiters: [DispatchSemaphore] = []
 
-  init<Message>(_ entry: Entry<Message>, table: DispatchTable) {
+  init(_ entry: UntypedEntry, table: DispatchTable) {
     self.table = table
     ownerIdentity = entry.owner.map(ObjectIdentifier.init)
     owner = entry.owner
     isOnce = entry.kind == .once
-    handler = entry.handler.map(HandlerBox.init)
+    handler = entry.handler
     courier = entry.courier
   }
 
@@ -96,15 +49,11 @@ final class DispatchNode: @unchecked Sendable {
   }
 
   @inlinable @inline(__always)
-  func call<Message>(_ box: AnyHandlerBox?, with message: Message) {
-    switch unsafeDowncast(box!, to: HandlerBox<Message>.self).handler {
-    case .plain(let handler):
-      handler(message)
-    case .owned(let handler):
-      guard let owner = liveOwner() else { return }
-      handler(owner, message)
-      extendLifetime(owner)
-    }
+  func call<Message>(_ handler: Handler?, with message: Message) {
+    guard ownerIdentity != nil else { return handler!.callPlain(message) }
+    guard let owner = liveOwner() else { return }
+    handler!.callOwned(owner, message)
+    extendLifetime(owner)
   }
 
   @inlinable @inline(__always)
@@ -114,12 +63,16 @@ final class DispatchNode: @unchecked Sendable {
 }
 
 extension DispatchNode: Registration {
+  @usableFromInline
   var identity: ObjectIdentity { UInt(bitPattern: ObjectIdentifier(self)) }
 
+  @usableFromInline
   var tableIdentity: ObjectIdentity { table.identity }
 
+  @usableFromInline
   func cancel() { table.change { $0.remove(self) } }
 
+  @usableFromInline
   func waitForCalls() {
     let waiter = DispatchSemaphore(value: 0)
     table.edit { _ in if isIdle { waiter.signal() } else { waiters.append(waiter) } }
@@ -138,14 +91,14 @@ extension DispatchNode: Registration {
   }
 
   /// Runs `call` here or through the courier, unless the node is cancelled by then.
-  private func deliver(_ call: @escaping (AnyHandlerBox?) -> Void) {
+  private func deliver(_ call: @escaping (Handler?) -> Void) {
     let (isLeased, courier) = table.edit { ($0.lease(self), self.courier) }
     guard isLeased else { return }
     guard let courier else { return runLeased(call) }
     courier.deliver { self.runLeased(call) }
   }
 
-  private func runLeased(_ call: (AnyHandlerBox?) -> Void) {
+  private func runLeased(_ call: (Handler?) -> Void) {
     let context = ThreadContext.current
     context.beginNotification()
     do {

@@ -14,7 +14,7 @@ struct DispatchState {
   private static var fewestChangesPerSweep: Int { 32 }
 
   let unkeyed: DispatchList = DispatchList()
-  private var listsByHash: MultiMap<Int, DispatchList> = MultiMap()
+  private var listsByHash: MultiMap<UInt64, DispatchList> = MultiMap()
   private var nodesByOwner: MultiMap<ObjectIdentifier, DispatchNode> = MultiMap()
   private var nodesByMembership: MultiMap<Membership, DispatchNode> = MultiMap()
   private var ownedCount: Int = 0
@@ -23,13 +23,13 @@ struct DispatchState {
   private(set) var memberCount: Int = 0
   private(set) var keyCount: Int = 0
   private(set) var isClosed: Bool = false
-  var discarded: [AnyObject] = []
+  var discarded: [Any] = []
 
   // MARK: Finding
 
   var lists: [DispatchList] { [unkeyed] + listsByHash.all }
 
-  func list(hash: Int, where matches: (AnyKeyBox) -> Bool) -> DispatchList? {
+  func list(hash: UInt64, where matches: (AnyKeyBox) -> Bool) -> DispatchList? {
     listsByHash.first(at: hash) { matches($0.key!) }
   }
 
@@ -49,7 +49,7 @@ struct DispatchState {
 
   // MARK: Adding and removing
 
-  mutating func makeList(key: AnyKeyBox, hash: Int) -> DispatchList {
+  mutating func makeList(key: AnyKeyBox, hash: UInt64) -> DispatchList {
     let list = DispatchList(key: key, hash: hash)
     listsByHash.insert(list, at: hash)
     return list
@@ -122,9 +122,10 @@ struct DispatchState {
   // MARK: Walks and leases
 
   /// Stands on the first node from `start` on that a walk which began at `limit` is to call.
-  func stand(from start: DispatchNode?, upTo limit: Int) -> DispatchNode? {
+  @inline(__always)
+  func stand(from start: consuming DispatchNode?, upTo limit: Int) -> DispatchNode? {
     var candidate = start
-    while let node = candidate, node.serial <= limit {
+    while let node = candidate.take(), node.serial <= limit {
       if node.isMember, !node.isCancelled {
         node.walkCount += 1
         return node
@@ -134,9 +135,15 @@ struct DispatchState {
     return nil
   }
 
+  @inline(__always)
   mutating func leave(_ node: DispatchNode) {
     node.walkCount -= 1
-    guard node.isCancelled || !node.isMember || isClosed, let list = node.list else { return }
+    if node.isCancelled || !node.isMember || isClosed { tidy(after: node) }
+  }
+
+  @inline(never)
+  private mutating func tidy(after node: DispatchNode) {
+    guard let list = node.list else { return }
     wakeWaiters(of: node)
     unlinkIfUnused(node)
     advanceFrontier(of: list)

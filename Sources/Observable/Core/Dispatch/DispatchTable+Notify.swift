@@ -11,15 +11,17 @@ struct DispatchWalk {
   @usableFromInline
   var node: DispatchNode?
   @usableFromInline
-  var handler: AnyHandlerBox?
+  var handler: Handler?
   /// Whether the node is to be called here and now, every time.
   @usableFromInline
   var isDirect: Bool = false
 
-  fileprivate mutating func stand(on node: DispatchNode?) {
-    self.node = node
-    isDirect = node.map { $0.courier == nil && !$0.isOnce } ?? false
-    handler = isDirect ? node?.handler : nil
+  @inline(__always)
+  fileprivate mutating func stand(on node: consuming DispatchNode?) {
+    guard let node else { return }
+    isDirect = node.courier == nil && !node.isOnce
+    if isDirect { handler = node.handler }
+    self.node = consume node
   }
 }
 
@@ -27,8 +29,8 @@ extension DispatchTable {
   @inlinable @inline(never)
   func send<Key, Message>(_ message: Message, at key: TableKey<Key>) {
     var walk = beginWalk(at: key)
-    while let node = walk.node {
-      if walk.isDirect { node.call(walk.handler, with: message) } else { node.send(message) }
+    while let node = walk.node.take() {
+      if walk.isDirect { node.call(walk.handler.take(), with: message) } else { node.send(message) }
       step(&walk, from: node)
     }
   }
@@ -36,7 +38,7 @@ extension DispatchTable {
   @inlinable @inline(__always)
   func forEachOwner<Key, Target>(at key: TableKey<Key>, now: (Target) -> Void, later: () -> (Target) -> Void) {
     var walk = beginWalk(at: key)
-    while let node = walk.node {
+    while let node = walk.node.take() {
       if walk.isDirect { node.visitOwner(now) } else { node.visitOwnerUnderLease(later()) }
       step(&walk, from: node)
     }
@@ -48,16 +50,16 @@ extension DispatchTable {
     case .unkeyed:
       return beginWalk(hash: nil) { _ in true }
     case .exact(let key):
-      return beginWalk(hash: key.hashValue) { $0.holds(key) }
+      return beginWalk(hash: Self.hash(of: key)) { $0.holds(key) }
     case .erased(let key):
       let erased = AnyHashable(erasing: key)
-      return beginWalk(hash: erased.hashValue) { $0.holds(erased) }
+      return beginWalk(hash: Self.hash(of: erased)) { $0.holds(erased) }
     }
   }
 
   /// A walk that stands on a node must be stepped until it stands on none.
   @usableFromInline
-  func beginWalk(hash: Int?, where matches: (AnyKeyBox) -> Bool) -> DispatchWalk {
+  func beginWalk(hash: UInt64?, where matches: (AnyKeyBox) -> Bool) -> DispatchWalk {
     var walk = DispatchWalk()
     edit { state in
       guard !state.isClosed else { return }
@@ -69,17 +71,22 @@ extension DispatchTable {
     return walk
   }
 
+  /// The caller has taken the node out of the walk.
   @usableFromInline
   func step(_ walk: inout DispatchWalk, from node: DispatchNode) {
-    walk.handler = nil  // If it was cancelled during the call, it is released here.
     let releasesAnything = edit { state in
       let next = state.stand(from: node.next, upTo: walk.limit)
       state.leave(node)
-      walk.stand(on: next)
+      walk.stand(on: consume next)
       return !state.discarded.isEmpty
     }
-    guard let next = walk.node else { return walk.context.endNotification() }
-    // A deinit has just run, and may have cancelled the next node. A lease looks again.
-    if releasesAnything, walk.isDirect, edit({ _ in next.isCancelled }) { (walk.isDirect, walk.handler) = (false, nil) }
+    if walk.node == nil { return walk.context.endNotification() }
+    if releasesAnything { recheck(&walk) }
+  }
+
+  /// A deinit has just run, and may have cancelled the next node. Then a lease is asked for, and refused.
+  @inline(never)
+  private func recheck(_ walk: inout DispatchWalk) {
+    if edit({ _ in walk.node!.isCancelled }) { (walk.isDirect, walk.handler) = (false, nil) }
   }
 }

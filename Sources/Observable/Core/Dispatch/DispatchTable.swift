@@ -4,6 +4,20 @@ final class DispatchTable: @unchecked Sendable {
   private let lock: DispatchLock = DispatchLock()
   @exclusivity(unchecked) private var state: DispatchState = DispatchState()
 
+  /// Every key is boxed, and hashed before the lock is taken.
+  @inlinable
+  static func untyped<Key>(_ key: TableKey<Key>) -> UntypedKey? {
+    func boxed(_ key: some Hashable) -> UntypedKey { UntypedKey(low: hash(of: key), high: 0, box: KeyBox(key)) }
+    switch key {
+    case .unkeyed: return nil
+    case .exact(let key): return boxed(key)
+    case .erased(let key): return boxed(AnyHashable(erasing: key))
+    }
+  }
+
+  @inlinable @inline(__always)
+  static func hash(of key: some Hashable) -> UInt64 { UInt64(truncatingIfNeeded: key.hashValue) }
+
   /// Decides under the lock, and releases what was discarded after it.
   @inline(__always)
   func edit<Result>(_ body: (inout DispatchState) -> Result) -> Result {
@@ -32,17 +46,14 @@ final class DispatchTable: @unchecked Sendable {
 }
 
 extension DispatchTable: TableBackend {
-  /// A key with its hash value, worked out before the lock is taken.
-  private typealias Lookup = (box: AnyKeyBox, hash: Int)
-
   var identity: ObjectIdentity { UInt(bitPattern: ObjectIdentifier(self)) }
 
-  func add<Key, Message>(_ entry: Entry<Message>, at key: TableKey<Key>) -> (any Registration)? {
-    let (node, lookup) = (DispatchNode(entry, table: self), lookup(for: key))
-    defer { extendLifetime((node, lookup)) }
+  func add(_ entry: UntypedEntry, at key: UntypedKey?) -> (any Registration)? {
+    let node = DispatchNode(entry, table: self)
+    defer { extendLifetime((node, key)) }
     return change { state in
       guard !state.isClosed else { return nil }
-      let list = list(for: lookup, in: state) ?? state.makeList(key: lookup!.box, hash: lookup!.hash)
+      let list = list(for: key, in: state) ?? state.makeList(key: key!.box!, hash: key!.low)
       // A dead node with this owner's address belonged to another object.
       if entry.kind == .unique,
         let twin = state.nodes(of: node.ownerIdentity!, in: list).first(where: { state.isLive($0) })
@@ -55,11 +66,9 @@ extension DispatchTable: TableBackend {
     }
   }
 
-  func remove<Key>(_ owner: AnyObject, at key: TableKey<Key>, leavingGap: Bool) {
-    let lookup = lookup(for: key)
-    defer { extendLifetime(lookup) }
+  func remove(_ owner: AnyObject, at key: UntypedKey?, leavingGap: Bool) {
     change { state in
-      guard let list = list(for: lookup, in: state) else { return }
+      guard let list = list(for: key, in: state) else { return }
       for node in state.nodes(of: ObjectIdentifier(owner), in: list) {
         if leavingGap { state.cancel(node) } else { state.remove(node) }
       }
@@ -82,11 +91,9 @@ extension DispatchTable: TableBackend {
 
   func close() { edit { $0.close() } }
 
-  func count<Key>(at key: TableKey<Key>) -> Int {
-    let lookup = lookup(for: key)
-    defer { extendLifetime(lookup) }
+  func count(at key: UntypedKey?) -> Int {
     return edit { state in
-      guard !state.isClosed, let list = list(for: lookup, in: state) else { return 0 }
+      guard !state.isClosed, let list = list(for: key, in: state) else { return 0 }
       return list.nodes.count { state.isLive($0) }
     }
   }
@@ -110,20 +117,8 @@ extension DispatchTable: TableBackend {
     }
   }
 
-  private func lookup<Key>(for key: TableKey<Key>) -> Lookup? {
-    switch key {
-    case .unkeyed:
-      return nil
-    case .exact(let key):
-      return (KeyBox(key), key.hashValue)
-    case .erased(let key):
-      let erased = AnyHashable(erasing: key)
-      return (KeyBox(erased), erased.hashValue)
-    }
-  }
-
-  private func list(for lookup: Lookup?, in state: borrowing DispatchState) -> DispatchList? {
-    guard let lookup else { return state.unkeyed }
-    return state.list(hash: lookup.hash, where: lookup.box.isEqual)
+  private func list(for key: UntypedKey?, in state: borrowing DispatchState) -> DispatchList? {
+    guard let key else { return state.unkeyed }
+    return state.list(hash: key.low) { $0.isEqual(to: key.box!) }
   }
 }
