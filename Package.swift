@@ -28,7 +28,8 @@ let package: Package = Package(
       dependencies: [.target(name: "CObserverCore", condition: onlyWithConcurrencyKit)]),
 
     .target(name: "CAllocationCounter", path: "Benchmarks/CAllocationCounter"),
-    .executableTarget(name: "ObservableBench", dependencies: ["Observable", "CAllocationCounter"], path: "Benchmarks/ObservableBench"),
+    .executableTarget(
+      name: "ObservableBench", dependencies: ["Observable", "CAllocationCounter"], path: "Benchmarks/ObservableBench"),
 
     .target(name: "CSandbox", path: "Tests/CSandbox"),
     .target(name: "TestSupport", dependencies: ["Observable"], path: "Tests/Support"),

@@ -12,12 +12,12 @@ intptr_t allocation_counter_read(void) {
 #if defined(__GLIBC__) && !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer)
 #include <malloc.h>
 
-// NOLINTBEGIN(bugprone-reserved-identifier): glibc's own names for its allocator.
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl*): glibc's own names for its allocator.
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t items, size_t size);
 void *__libc_realloc(void *memory, size_t size);
 void *__libc_memalign(size_t alignment, size_t size);
-// NOLINTEND(bugprone-reserved-identifier)
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl*)
 
 bool allocation_counter_is_available(void) {
   return true;

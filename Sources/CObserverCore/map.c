@@ -87,7 +87,7 @@ static oc_map *create(size_t capacity) {
 }
 
 // Makes a map that is at most three eighths full, so that the next rebuild is many edits away.
-static void rebuild(oc_edit *edit) {
+static oc_map *rebuild(oc_edit *edit) {
   oc_store *store = edit->store;
   oc_map *old = store->table.map;
   size_t count = old == NULL ? 0 : ck_ht_count(&old->table);
@@ -106,14 +106,16 @@ static void rebuild(oc_edit *edit) {
   store->map_capacity = capacity;
   store->map_removals = 0;
   OC_STORE(store->table.map, map);
+  return map;
 }
 
 void oc_map_insert(oc_edit *edit, uint64_t hash, oc_bucket *first, const void *hint) {
   oc_store *store = edit->store;
+  oc_map *map = store->table.map;
   // Beyond half full, ck_ht would grow by itself.
-  if (store->table.map == NULL || ck_ht_count(&store->table.map->table) >= store->map_capacity / 2)
-    rebuild(edit);
-  put(store->table.map, hash, first, (uintptr_t)hint);
+  if (map == NULL || ck_ht_count(&map->table) >= store->map_capacity / 2)
+    map = rebuild(edit);
+  put(map, hash, first, (uintptr_t)hint);
 }
 
 void oc_map_remove(oc_edit *edit, uint64_t hash, const oc_bucket *first) {

@@ -1,5 +1,6 @@
 // Races notifiers against writers on every backend, at 1 to 16 threads, and checks exact counts.
 //   observable-stress SECONDS [--seed N] [--without-membarrier]
+//   observable-stress --race-in-a-callback
 import CSandbox
 import Foundation
 import Observable
@@ -17,10 +18,15 @@ func residentMegabytes() -> String {
 
 func stress(seconds: Double, firstSeed: UInt64) {
   let plan = [1, 2, 4, 8, 16].flatMap { threads in Backend.available.map { (threads, $0) } }
-  let (start, census, roundLength) = (Date(), Census(), min(seconds / Double(plan.count * 2), 3))
+  let (start, census, roundLength) = (Date(), Census(), min(seconds * 0.75 / Double(plan.count * 2), 3))
   var (seed, operations, nextReport) = (firstSeed, 0, 0.0)
   print("Seed \(firstSeed)\nseconds\toperations\tresident MB")
   repeat {
+    for backend in Backend.available {
+      let (waits, late) = raceCancelAndWait(on: backend, seconds: min(seconds / 8, 2))
+      guard late == 0 else { fail("\(backend): \(late) of \(waits) calls of cancelAndWait returned early") }
+      operations += waits
+    }
     for (threads, backend) in plan {
       for _ in 0..<2 {
         let round = Round(backend: backend, census: census)
@@ -41,7 +47,17 @@ func stress(seconds: Double, firstSeed: UInt64) {
   print("\(operations) operations in \(Int(-start.timeIntervalSinceNow)) s, with exact counts and no node left")
 }
 
+/// For ThreadSanitizer to find: the library must not order two senders, and so hide their race.
+func raceInACallback() {
+  final class Unguarded: @unchecked Sendable { var count = 0 }
+  let (emitter, unguarded) = (Emitter<Int>(), Unguarded())
+  emitter.subscribe { unguarded.count += $0 }.detach()
+  onThreads(2) { _ in emitter.send(1) }
+  exit(0)
+}
+
 var arguments = Array(CommandLine.arguments.dropFirst())
+if arguments == ["--race-in-a-callback"] { raceInACallback() }
 if let index = arguments.firstIndex(of: "--without-membarrier") {
   arguments.remove(at: index)
   guard sandbox_refuse_membarrier() else { fail("this system does not let a process refuse membarrier") }

@@ -71,7 +71,7 @@ public final class ObservableValue<Value>: ObservableProtocol {
   }
 
   /// As ``subscribe(_:options:block:)``, for a box that stays on the main actor, whose value need not be `Sendable`.
-  @MainActor @_disfavoredOverload
+  @MainActor
   public func subscribeOnMain(
     _ owner: AnyObject, options: ObservationOptions = [],
     block: @escaping @MainActor (_ newValue: Value, _ oldValue: Value) -> Void

@@ -105,6 +105,19 @@ struct EmitterTests {
   }
 
   @Test(arguments: Backend.available)
+  func onMainCallsAtOnceInABlockOnTheMainQueueToo(_ backend: Backend) async {
+    let (emitter, log) = (Emitter<Int>(backend: backend), Log<Int>())
+    emitter.subscribeOnMain { log.add($0) }.detach()
+    let heardAtOnce = await withCheckedContinuation { continuation in
+      DispatchQueue.main.async {
+        emitter.send(1)
+        continuation.resume(returning: log.value)
+      }
+    }
+    #expect(heardAtOnce == [1])
+  }
+
+  @Test(arguments: Backend.available)
   func keysAreIndependentAndCounted(_ backend: Backend) {
     let (emitter, log, owner) = (KeyedEmitter<String, Int>(backend: backend), Log<String>(), Ear())
     for key in ["a", "b", "c"] { emitter.subscribe(key: key, owner) { log.add("\(key)\($1)") } }
