@@ -36,7 +36,7 @@ extension KeyValueObservable {
     _ observer: Owner, keyPath: KeyPath<Self, Value>, options: ObservationOptions = [],
     handler: @escaping (Owner, Value) -> Void
   ) -> KeyValueObservation {
-    let entry = Entry<AnyObject>(owner: observer) { handler($0, unsafeDowncast($1, to: Self.self)[keyPath: keyPath]) }
+    let entry = Entry<AnyObject>(owner: observer) { handler($0, ($1 as! Self)[keyPath: keyPath]) }
     // A store's table closes only when the store is released, so it accepts this.
     let registration = observationStore.table.add(entry, at: .exact(keyPath as AnyKeyPath))!
     if options.contains(.initial) { registration.send(self as AnyObject) }

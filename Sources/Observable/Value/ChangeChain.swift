@@ -14,11 +14,13 @@ final class ChangeChain<Value> {
   /// How many queued changes make a writer wait.
   private static var backlogLimit: Int { 1024 }
 
-  private let table: ObserverTable<Change>
+  private let table: ObserverTable<Change<Value>>
   private let condition: NSCondition = NSCondition()
   private var value: Value
   private var version: Int = 0
-  private var queued: ChangeQueue = ChangeQueue()
+  private var oldest: Change<Value>?
+  private var newest: Change<Value>?
+  private var backlog: Int = 0
   private var isDelivering: Bool = false
   private var modifier: ThreadContext?
   private var waiterCount: Int = 0
@@ -73,9 +75,9 @@ final class ChangeChain<Value> {
     block: @escaping (_ new: Value, _ old: Value) -> Void
   ) -> (any Registration)? {
     let start = Start()
-    func receive(_ change: Change) {
+    func receive(_ change: Change<Value>) {
       guard change.version > start.version.load(ordering: .relaxed) || change.recipient != nil else { return }
-      change.pass(to: block)
+      block(change.new, change.old)
     }
     // Adding may run a deinit, so it comes before the lock. Every change after `start` then finds the handler.
     let registration = table.add(Entry(lastingAsLongAs: owner, courier: courier, handler: receive))
@@ -87,13 +89,13 @@ final class ChangeChain<Value> {
       condition.unlock()
       return registration
     }
-    enqueue(ValueChange(new: value, old: value), recipient: registration, context)
+    enqueue(value, recipient: registration, context)
     deliverAndUnlock(context)
     return registration
   }
 
   func unsubscribe(_ owner: AnyObject) {
-    lock()
+    lock()  // Only to stop a call from inside `modify`, as every other use is stopped.
     condition.unlock()
     table.remove(owner)
   }
@@ -110,7 +112,7 @@ final class ChangeChain<Value> {
   /// A thread that is delivering or modifying anything never waits for delivery, which might be waiting for it.
   private func lockForWriting(_ context: ThreadContext) {
     lock()
-    while modifier != nil || (isDelivering && queued.count >= Self.backlogLimit && context.mayWaitForDelivery) {
+    while modifier != nil || (isDelivering && backlog >= Self.backlogLimit && context.mayWaitForDelivery) {
       waiterCount += 1
       condition.wait()
       waiterCount -= 1
@@ -121,23 +123,32 @@ final class ChangeChain<Value> {
     if waiterCount > 0 { condition.broadcast() }
   }
 
-  @inline(__always)
   private func commitAndUnlock(_ newValue: Value, _ context: ThreadContext) {
     version += 1
-    enqueue(ValueChange(new: newValue, old: value), recipient: nil, context)
+    enqueue(newValue, recipient: nil, context)
     value = newValue
     deliverAndUnlock(context)
   }
 
-  private func enqueue(_ change: Change, recipient: (any Registration)?, _ context: ThreadContext) {
+  private func enqueue(_ new: Value, recipient: (any Registration)?, _ context: ThreadContext) {
     let generation = context.writeGeneration + 1
     // Callbacks that each write more than once would fill the memory long before they reached the limit.
-    if generation > ThreadContext.cycleLimit || (generation > 8 && queued.count > 1 << 20) {
+    if generation > ThreadContext.cycleLimit || (generation > 8 && backlog > 1 << 20) {
       fatalError(
         "Observable: notification cycle: callbacks keep writing to ObservableValues, each write causing the next")
     }
-    (change.version, change.generation, change.recipient) = (version, generation, recipient)
-    queued.append(change)
+    let change = Change(new: new, old: value, version: version, generation: generation, recipient: recipient)
+    if let newest { newest.next = change } else { oldest = change }
+    newest = change
+    backlog += 1
+  }
+
+  private func dequeue() -> Change<Value>? {
+    guard let change = oldest else { return nil }
+    (oldest, change.next) = (change.next, nil)
+    backlog -= 1
+    if backlog == 0 { newest = nil }
+    return change
   }
 
   /// Empties the chain, unless another call is doing that.
@@ -145,9 +156,9 @@ final class ChangeChain<Value> {
     guard !isDelivering else { return condition.unlock() }
     isDelivering = true
     let (outerGeneration, ownVersion) = (context.writeGeneration, version)
-    while let change = queued.popFirst() {
+    while let change = dequeue() {
       let mayHandOver = change.version > ownVersion + Self.backlogLimit
-      if queued.count == Self.backlogLimit / 2 { wakeWaiters() }
+      if backlog == Self.backlogLimit / 2 { wakeWaiters() }
       condition.unlock()
       context.writeGeneration = change.generation
       send(consume change)
@@ -163,7 +174,7 @@ final class ChangeChain<Value> {
   }
 
   /// Consumes the change, so that the old value's deinit runs here, with the lock free.
-  private func send(_ change: consuming Change) {
+  private func send(_ change: consuming Change<Value>) {
     if let recipient = change.recipient { recipient.send(change) } else { table.send(change) }
   }
 }

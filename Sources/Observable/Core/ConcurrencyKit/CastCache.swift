@@ -33,7 +33,7 @@
     func castSlowly(consuming pointer: UnsafeMutableRawPointer) -> Target? {
       let object = Unmanaged<AnyObject>.fromOpaque(pointer).takeRetainedValue()
       if oc_memo_find(oc_class_of(pointer), target) == nil { learn(from: object, at: pointer) }
-      return object as? Target
+      return castAtRunTime(object, to: Target.self)
     }
 
     private func learn(from object: AnyObject, at pointer: UnsafeMutableRawPointer) {

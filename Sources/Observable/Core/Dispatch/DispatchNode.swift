@@ -58,7 +58,7 @@ final class DispatchNode: @unchecked Sendable {
 
   @inlinable @inline(__always)
   func visitOwner<Target>(_ body: (Target) -> Void) {
-    if let owner = liveOwner(), let target = owner as? Target { body(target) }
+    if let owner = liveOwner(), let target = castAtRunTime(owner, to: Target.self) { body(target) }
   }
 }
 

@@ -1,0 +1,6 @@
+/// `object as? Target`, always decided by the runtime.
+///
+/// Once the optimiser of Swift 6.3 knows `Target`, it asks only whether the class conforms, and so lets a main-actor
+/// conformance through on any thread. This function must therefore never be specialised.
+@usableFromInline @inline(never) @_semantics("optimize.sil.specialize.generic.never")
+func castAtRunTime<Target>(_ object: AnyObject, to _: Target.Type) -> Target? { object as? Target }
