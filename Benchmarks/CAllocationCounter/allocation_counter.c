@@ -23,6 +23,11 @@ bool allocation_counter_is_available(void) {
   return true;
 }
 
+intptr_t allocation_counter_bytes_in_use(void) {
+  struct mallinfo2 usage = mallinfo2();
+  return (intptr_t)(usage.uordblks + usage.hblkhd);
+}
+
 void allocation_counter_trim(void) {
   malloc_trim(0);
 }
@@ -56,6 +61,10 @@ int posix_memalign(void **memory, size_t alignment, size_t size) {
 
 bool allocation_counter_is_available(void) {
   return false;
+}
+
+intptr_t allocation_counter_bytes_in_use(void) {
+  return 0;
 }
 
 void allocation_counter_trim(void) {

@@ -66,14 +66,14 @@ package final class Worker: Sendable {
   private let done = DispatchSemaphore(value: 0)
   private let finished = Locked(false)
 
-  package init(_ body: @escaping () -> Void) {
+  package init(megabytesOfStack: Int = 8, _ body: @escaping () -> Void) {
     let work = Locked<(() -> Void)?>(body)
     let thread = Thread { [done, finished] in
       work.with { $0.take() }?()
       finished.value = true
       done.signal()
     }
-    thread.stackSize = 8 << 20
+    thread.stackSize = megabytesOfStack << 20
     thread.start()
   }
 

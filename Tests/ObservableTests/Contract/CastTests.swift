@@ -32,7 +32,7 @@ struct CastTests {
     let source = ObservableClass(backend: backend)
     let observers: [AnyObject] = [
       Animal(), Dog(), Dog(), Crate<Int>(), Crate<String>(), Failure(), Legacy(), Bank(), NSString(string: "a"),
-      NSString(string: "b"), NSNumber(value: 1), NSNumber(value: 1.5), Label(name: "x") as AnyObject,
+      NSString(string: "b"), NSNumber(value: 123_456_789), NSNumber(value: 1.5), Label(name: "x") as AnyObject,
       Label(name: "y") as AnyObject, CGPoint.zero as AnyObject,
     ]
     source.addObserver(observers)

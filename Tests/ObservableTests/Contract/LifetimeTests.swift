@@ -1,3 +1,4 @@
+import CAllocationCounter
 import Foundation
 import Observable
 import TestSupport
@@ -85,6 +86,24 @@ struct LifetimeTests {
     extendLifetime(source)
   }
 
+  @Test(.enabled(if: allocation_counter_is_available()), arguments: Flavour.all(of: [.keyedClass]))
+  func aTableThatEmptiesGivesItsMemoryBack(_ flavour: Flavour) async {
+    await #expect(processExitsWith: .success) { [flavour] in
+      let (source, ears) = (KeyedObservableClass(backend: flavour.backend), (0..<8000).map { _ in Ear() })
+      func fillAndEmpty(_ source: KeyedObservableClass) -> Int {
+        for (key, ear) in ears.enumerated() { source.addKeyedObserver(keys: [key, -1], ear) }
+        let full = allocation_counter_bytes_in_use()
+        for ear in ears.dropFirst() { source.removeObserverFromAllKeys(ear) }
+        return full
+      }
+      _ = fillAndEmpty(KeyedObservableClass(backend: flavour.backend))  // Gives the observers their side tables.
+      let before = allocation_counter_bytes_in_use()
+      #expect(fillAndEmpty(source) - before > 2_000_000)
+      #expect(allocation_counter_bytes_in_use() - before < 40_000)
+      #expect(source.keyCount == 2)
+    }
+  }
+
   @Test(arguments: Backend.available)
   func anEmptyKeyGoesThoughAnotherHasItsHash(_ backend: Backend) {
     let (source, keys, log) = (KeyedObservableThreadSafeClass(backend: backend), Census(), Log<Int>())
@@ -121,7 +140,7 @@ struct LifetimeTests {
   @Test(arguments: Backend.available)
   func teardownDoesNotRecurse(_ backend: Backend) {
     let census = Census()
-    let thread = Thread {
+    let worker = Worker(megabytesOfStack: 1) {
       let emitter = Emitter<Int>(backend: backend)
       var previous: ObserverToken?
       for _ in 0..<20_000 {
@@ -131,8 +150,7 @@ struct LifetimeTests {
       previous = nil
       extendLifetime(emitter)
     }
-    thread.stackSize = 1 << 20
-    thread.start()
-    #expect(eventually { thread.isFinished && census.alive == 0 })
+    worker.join()
+    #expect(census.alive == 0)
   }
 }

@@ -10,9 +10,9 @@ struct LimitTests {
   func aCycleStopsWithAMessage(_ flavour: Flavour) async {
     let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) { [flavour] in
       let source = Source(flavour)
-      let ear = Ear { source.send($0) }
+      let ear = Ear { if $0 < 4097 { source.send($0 + 1) } }
       source.add(ear)
-      Worker { source.send(0) }.join()
+      Worker(megabytesOfStack: 64) { source.send(0) }.join()
       extendLifetime(ear)
     }
     #expect(message(of: result).contains("notification cycle"))
@@ -44,7 +44,7 @@ struct LimitTests {
       let (first, second, calls) = (Emitter<Int>(), Emitter<Int>(backend: .dispatch), Locked(0))
       first.subscribe { if calls.increment() < 2100 { second.send($0) } }.detach()
       second.subscribe { first.send($0) }.detach()
-      Worker { first.send(0) }.join()
+      Worker(megabytesOfStack: 64) { first.send(0) }.join()
     }
     #expect(message(of: result).contains("notification cycle"))
   }

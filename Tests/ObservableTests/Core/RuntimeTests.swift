@@ -60,6 +60,18 @@
       extendLifetime(ear)
     }
 
+    @Test func hashesDifferBetweenProcesses() async {
+      var hashes: Set<[UInt8]?> = []
+      for _ in 0..<2 {
+        let result = await #expect(processExitsWith: .success, observing: [\.standardOutputContent]) {
+          Emitter<Int>().finish()  // The first table seeds them.
+          print(oc_hash(1, 0))
+        }
+        hashes.insert(result?.standardOutputContent)
+      }
+      #expect(hashes.count == 2)
+    }
+
     @Test func anInlineStringIsItsOwnWords() {
       for count in 0...15 {
         let string = String(decoding: (0..<count).map { UInt8(127 - $0 * 8) }, as: UTF8.self)
