@@ -10,7 +10,7 @@ struct Arguments {
 
     usage: observable-bench [options]
 
-    What to run (by default, every scenario, in about two minutes):
+    What to run (by default, every scenario, in about three minutes):
       --quick            the main scenarios, with short samples
       --filter TEXT      scenarios whose name contains TEXT; may be repeated
       --backend NAME     ck, dispatch or all; the baselines run either way

@@ -9,8 +9,9 @@
 
 enum {
   backlog_limit = 4096,
-  // In nanoseconds. Waiting a moment lets one barrier serve many nodes.
-  shortest_pause = 200000,
+  // In nanoseconds. Waiting a moment lets one barrier serve many nodes, and seldom takes a core from a
+  // sender.
+  shortest_pause = 1000000,
   longest_pause = 50000000,
 };
 

@@ -17,6 +17,7 @@ public protocol KeyValueObservable: AnyObject {
 
 extension KeyValueObservable {
   /// Calls the handlers of a key path, in the order in which they were added, with its current value.
+  @inlinable
   public func didChangeValue(for keyPath: PartialKeyPath<Self>) {
     let store = observationStore
     store.table.send(self, at: .exact(keyPath as AnyKeyPath))
@@ -31,15 +32,15 @@ extension KeyValueObservable {
   ///   - options: With ``ObservationOptions/initial``, the handler gets the current value before this returns.
   ///   - handler: Should use its first argument, since capturing the observer would keep it alive.
   /// - Returns: A handle for ``removeObservation(_:)``. Dropping it cancels nothing.
-  @discardableResult
+  @inlinable @discardableResult
   public func addObserver<Owner: AnyObject, Value>(
     _ observer: Owner, keyPath: KeyPath<Self, Value>, options: ObservationOptions = [],
     handler: @escaping (Owner, Value) -> Void
   ) -> KeyValueObservation {
-    let entry = Entry<AnyObject>(owner: observer) { handler($0, ($1 as! Self)[keyPath: keyPath]) }
+    let entry = Entry<Self>(owner: observer) { handler($0, $1[keyPath: keyPath]) }
     // A store's table closes only when the store is released, so it accepts this.
     let registration = observationStore.table.add(entry, at: .exact(keyPath as AnyKeyPath))!
-    if options.contains(.initial) { registration.send(self as AnyObject) }
+    if options.contains(.initial) { registration.send(self) }
     return KeyValueObservation(registration)
   }
 

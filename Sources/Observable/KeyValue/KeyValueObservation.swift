@@ -4,6 +4,7 @@
 public struct KeyValueObservation: Hashable, Sendable {
   let registration: any Registration
 
+  @usableFromInline
   init(_ registration: any Registration) { self.registration = registration }
 
   /// Whether both name the same observation.

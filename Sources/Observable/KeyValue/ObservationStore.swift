@@ -2,8 +2,8 @@
 ///
 /// It is keyed by key path, so a change costs only that path's observers. It keeps neither them nor the object alive.
 public final class ObservationStore<Object: AnyObject> {
-  /// Its messages are the observed object. Not naming that type keeps generic code off the path.
-  let table: ObserverTable<AnyObject>
+  @usableFromInline
+  let table: ObserverTable<Object>
 
   /// Makes an empty store.
   public init(backend: Backend = .default) { table = ObserverTable(backend: backend) }

@@ -28,7 +28,7 @@ struct DispatchLock: Sendable {
   @inline(never)
   private func lockAfterContention() {
     var microseconds = 5
-    while !(0..<8).contains(where: { _ in tryLock() }) {
+    while !(0..<64).contains(where: { _ in tryLock() }) {
       _ = Self.neverSignalled.wait(timeout: .now() + .microseconds(microseconds))
       microseconds = min(microseconds * 2, 500)
     }
