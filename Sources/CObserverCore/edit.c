@@ -106,8 +106,7 @@ static void dispose(oc_edit *edit) {
     should_collect = oc_retire(edit->garbage + handlers, edit->count - handlers);
     due_now = handlers;
   }
-  for (size_t index = 0; index < due_now; index++)
-    oc_destroy(edit->garbage[index]);
+  oc_destroy(edit->garbage, due_now);
   if (edit->garbage != edit->first_garbage)
     free(edit->garbage);
   if (should_collect)

@@ -79,7 +79,7 @@ typedef struct oc_garbage {
 
 void oc_reclaim_start(void);
 // Destroys garbage that nothing can reach. Hold no lock.
-void oc_destroy(oc_garbage garbage);
+void oc_destroy(oc_garbage *items, size_t count);
 // Leaves unlinked garbage to be destroyed when that is safe. Returns true if the reaper has fallen behind,
 // and the caller should collect once it holds no lock.
 bool oc_retire(const oc_garbage *items, size_t count);
@@ -99,11 +99,12 @@ bool oc_reaper_is_behind(void);
 oc_node *oc_node_create(oc_table *table, oc_entry entry);
 void oc_node_drop_reference(oc_node *node);
 // Settles, but may pay for a barrier to keep the reaper's backlog bounded. Not for notifications.
-void oc_node_settle_as_writer(oc_node *node);
+// Returns the handler's context, if the caller is to release it.
+void *oc_node_settle_as_writer(oc_node *node);
 // After a barrier: releases a cancelled node's handler and returns true, unless it is being called.
 bool oc_node_release_if_idle(oc_node *node);
-// Returns the table's own lease.
-void oc_node_end(oc_node *node);
+// Gives up the table's own lease. Returns the handler's context, if the caller is to release it.
+void *oc_node_end(oc_node *node);
 // Under the table's lock.
 void oc_node_replace_courier(oc_node *node, void *courier);
 

@@ -95,20 +95,25 @@ static bool is_released(oc_node *node) {
   return OC_LOAD(node->flags) & OC_RELEASED;
 }
 
-static void release_handler(oc_node *node) {
-  if (oc_set_flag(node, OC_RELEASED))
-    swift_release(node->handler.context);
+// Returns the handler's context for the caller to release, unless someone else has taken it.
+static void *take_handler(oc_node *node) {
+  return oc_set_flag(node, OC_RELEASED) ? node->handler.context : NULL;
 }
 
-// Releases a cancelled node's handler now if that is certainly safe, and else sees that someone will.
-void oc_node_settle(oc_node *node) {
+// Takes a cancelled node's handler if that is certainly safe, and else sees that someone will.
+static void *settle(oc_node *node, bool cursors_show) {
   if (is_released(node))
-    return;
+    return NULL;
   usage found = usage_of(node);
-  if (found.called_elsewhere || found.walked_elsewhere)
+  if (found.called_elsewhere || (found.walked_elsewhere && !cursors_show))
     oc_reaper_take(node);
   else if (!found.called_here) // Otherwise this thread's oc_leave comes back here.
-    release_handler(node);
+    return take_handler(node);
+  return NULL;
+}
+
+void oc_node_settle(oc_node *node) {
+  swift_release(settle(node, false));
 }
 
 bool oc_node_release_if_idle(oc_node *node) {
@@ -117,7 +122,7 @@ bool oc_node_release_if_idle(oc_node *node) {
   usage found = usage_of(node);
   if (found.called_here || found.called_elsewhere)
     return false;
-  release_handler(node);
+  swift_release(take_handler(node));
   return true;
 }
 
@@ -126,16 +131,16 @@ static void make_cursors_show(const oc_node *node) {
     oc_barrier();
 }
 
-void oc_node_settle_as_writer(oc_node *node) {
-  if (oc_reaper_is_behind()) {
+void *oc_node_settle_as_writer(oc_node *node) {
+  bool helps = oc_reaper_is_behind();
+  if (helps)
     make_cursors_show(node);
-    oc_node_release_if_idle(node);
-  }
-  oc_node_settle(node);
+  return settle(node, helps);
 }
 
 void oc_node_abandon(oc_node *node) {
-  if (!oc_set_flag(node, OC_CANCELLED))
+  // A later sweep finds the node anyway, so a reaper that is behind is not given more.
+  if (!oc_set_flag(node, OC_CANCELLED) || oc_reaper_is_behind())
     return;
   oc_node_settle(node);
   oc_reaper_take(node);
@@ -165,7 +170,13 @@ bool oc_node_lease(oc_node *node) {
   if (flags & OC_CANCELLED)
     return false;
   if (!(flags & OC_ONCE)) {
-    __atomic_fetch_add(&node->leases, 1, __ATOMIC_RELAXED);
+    // A handle may ask while the last lease is being returned, and must not bring the node back.
+    uint32_t leases = OC_LOAD(node->leases);
+    do {
+      if (leases == 0)
+        return false;
+    } while (!__atomic_compare_exchange_n(&node->leases, &leases, leases + 1, true, __ATOMIC_ACQ_REL,
+                                          __ATOMIC_ACQUIRE));
     oc_node_retain(node);
     return true;
   }
@@ -180,19 +191,23 @@ bool oc_node_lease(oc_node *node) {
   return true;
 }
 
-static void drop_lease(oc_node *node) {
-  if (OC_SUBTRACT(node->leases, 1) == 0)
-    oc_node_cancel(node);
+// With the last lease gone, no walk can reach the node and no call is left, so the handler is free to take.
+static void *drop_lease(oc_node *node) {
+  if (OC_SUBTRACT(node->leases, 1) != 0)
+    return NULL;
+  oc_set_flag(node, OC_CANCELLED);
+  void *context = take_handler(node);
+  oc_node_cancel(node);
+  return context;
 }
 
 void oc_node_return_lease(oc_node *node) {
-  drop_lease(node);
+  swift_release(drop_lease(node));
   oc_node_release(node);
 }
 
-void oc_node_end(oc_node *node) {
-  if (oc_set_flag(node, OC_ENDED))
-    drop_lease(node);
+void *oc_node_end(oc_node *node) {
+  return oc_set_flag(node, OC_ENDED) ? drop_lease(node) : NULL;
 }
 
 #endif

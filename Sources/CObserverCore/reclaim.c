@@ -34,7 +34,7 @@ void oc_reclaim_start(void) {
   ck_epoch_register(&oc_epoch, &record, NULL);
 }
 
-void oc_destroy(oc_garbage garbage) {
+static void destroy_one(oc_garbage garbage) {
   switch (garbage.kind) {
   case OC_GARBAGE_BUCKET:
     free(garbage.item);
@@ -48,18 +48,24 @@ void oc_destroy(oc_garbage garbage) {
   case OC_GARBAGE_MAP_STORAGE:
     oc_map_storage_destroy(garbage.item);
     break;
-  case OC_GARBAGE_OBJECT:
+  default:
     swift_release(garbage.item);
-    break;
-  case OC_GARBAGE_ENDING:
-    oc_node_end(garbage.item);
-    oc_node_release(garbage.item);
-    break;
-  case OC_GARBAGE_HANDLER:
-    oc_node_settle_as_writer(garbage.item);
-    oc_node_release(garbage.item);
-    break;
   }
+}
+
+// Takes every handler before it releases any. A deinit that cancels the next then finds nothing to release,
+// so a chain of them does not recurse.
+void oc_destroy(oc_garbage *items, size_t count) {
+  for (oc_garbage *garbage = items; garbage < items + count; garbage++) {
+    if (garbage->kind != OC_GARBAGE_ENDING && garbage->kind != OC_GARBAGE_HANDLER)
+      continue;
+    oc_node *node = garbage->item;
+    void *context = garbage->kind == OC_GARBAGE_ENDING ? oc_node_end(node) : oc_node_settle_as_writer(node);
+    *garbage = (oc_garbage){OC_GARBAGE_OBJECT, context, NULL};
+    oc_node_release(node);
+  }
+  for (size_t index = 0; index < count; index++)
+    destroy_one(items[index]);
 }
 
 bool oc_retire(const oc_garbage *items, size_t count) {
@@ -135,11 +141,12 @@ static void destroy_unpinned(batch *ripe, const pins *found, bool as_reaper) {
   size_t kept = 0;
   for (size_t index = 0; index < ripe->count; index++) {
     oc_garbage garbage = ripe->items[index];
-    if (is_pinned(garbage, found) || (garbage.kind == OC_GARBAGE_ENDING && !as_reaper))
+    if (is_pinned(garbage, found) || (garbage.kind == OC_GARBAGE_ENDING && !as_reaper)) {
+      ripe->items[index] = ripe->items[kept];
       ripe->items[kept++] = garbage;
-    else
-      oc_destroy(garbage);
+    }
   }
+  oc_destroy(ripe->items + kept, ripe->count - kept);
   if (kept == 0) {
     free(ripe);
     return;
