@@ -22,11 +22,11 @@ final class DispatchNode: @unchecked Sendable {
   var isEnded: Bool = false
   /// Walks that stand on it.
   var walkCount: Int = 0
-  /// Calls that are running outside any walk.
+  /// Calls that are running.
   var callCount: Int = 0
   /// Deliveries that were promised and have not finished.
   var leaseCount: Int = 0
-  /// Signalled when both counts of running calls are zero.
+  /// Signalled when no call is running.
   var waiters: [DispatchSemaphore] = []
 
   init(_ entry: UntypedEntry, table: DispatchTable) {
@@ -38,8 +38,6 @@ final class DispatchNode: @unchecked Sendable {
     courier = entry.courier
   }
 
-  var isIdle: Bool { walkCount == 0 && callCount == 0 }
-
   /// The owner, or `nil` after cancelling a node whose owner has died. Call it without the lock.
   @usableFromInline
   func liveOwner() -> AnyObject? {
@@ -48,11 +46,12 @@ final class DispatchNode: @unchecked Sendable {
     return nil
   }
 
+  /// Lets go of the handler afterwards, and before the owner, whose deinit may block.
   @inlinable @inline(__always)
-  func call<Message>(_ handler: Handler?, with message: Message) {
-    guard ownerIdentity != nil else { return handler!.callPlain(message) }
-    guard let owner = liveOwner() else { return }
-    handler!.callOwned(owner, message)
+  func call<Message>(_ handler: inout Handler?, with message: Message) {
+    guard ownerIdentity != nil else { return handler.take()!.callPlain(message) }
+    let owner = liveOwner()
+    if let owner { handler.take()!.callOwned(owner, message) } else { handler = nil }
     extendLifetime(owner)
   }
 
@@ -75,13 +74,13 @@ extension DispatchNode: Registration {
   @usableFromInline
   func waitForCalls() {
     let waiter = DispatchSemaphore(value: 0)
-    table.edit { _ in if isIdle { waiter.signal() } else { waiters.append(waiter) } }
+    table.edit { _ in if callCount == 0 { waiter.signal() } else { waiters.append(waiter) } }
     waiter.wait()
   }
 
   @usableFromInline
   func send<Message>(_ message: Message) {
-    deliver { self.call($0, with: message) }
+    deliver { self.call(&$0, with: message) }
   }
 
   /// Casts the owner where it is delivered to, since an isolated conformance holds only there.
@@ -91,23 +90,23 @@ extension DispatchNode: Registration {
   }
 
   /// Runs `call` here or through the courier, unless the node is cancelled by then.
-  private func deliver(_ call: @escaping (Handler?) -> Void) {
+  private func deliver(_ call: @escaping (inout Handler?) -> Void) {
     let (isLeased, courier) = table.edit { ($0.lease(self), self.courier) }
     guard isLeased else { return }
     guard let courier else { return runLeased(call) }
     courier.deliver { self.runLeased(call) }
   }
 
-  private func runLeased(_ call: (Handler?) -> Void) {
+  private func runLeased(_ call: (inout Handler?) -> Void) {
     let context = ThreadContext.current
     context.beginNotification()
-    do {
-      let (mayCall, handler) = table.edit { _ in
-        callCount += 1
-        return (!isCancelled, self.handler)
-      }
-      if mayCall { call(handler) }
+    var handler: Handler?
+    let mayCall = table.edit { _ in
+      callCount += 1
+      handler = self.handler
+      return !isCancelled
     }
+    if mayCall { call(&handler) }
     context.endNotification()
     table.edit { $0.finishLeasedCall(self) }
   }

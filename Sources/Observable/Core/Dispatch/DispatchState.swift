@@ -33,6 +33,20 @@ struct DispatchState {
     listsByHash.first(at: hash) { matches($0.key!) }
   }
 
+  func list(for key: UntypedKey?) -> DispatchList? {
+    guard let key else { return unkeyed }
+    return list(hash: key.low) { $0.isEqual(to: key.box!) }
+  }
+
+  /// For unique entries. A dead node with this address belonged to another object, and goes now: the allocator may
+  /// hand out one address again and again.
+  mutating func liveNode(of owner: ObjectIdentifier, at key: UntypedKey?) -> DispatchNode? {
+    guard let list = list(for: key), let node = nodes(of: owner, in: list).first else { return nil }
+    if isLive(node) { return node }
+    remove(node)
+    return nil
+  }
+
   func nodes(of owner: ObjectIdentifier) -> [DispatchNode] { nodesByOwner[owner] }
 
   func nodes(of owner: ObjectIdentifier, in list: DispatchList) -> [DispatchNode] {
@@ -136,7 +150,8 @@ struct DispatchState {
   }
 
   @inline(__always)
-  mutating func leave(_ node: DispatchNode) {
+  mutating func leave(_ node: DispatchNode, afterCall: Bool) {
+    if afterCall { node.callCount -= 1 }
     node.walkCount -= 1
     if node.isCancelled || !node.isMember || isClosed { tidy(after: node) }
   }
@@ -168,7 +183,7 @@ struct DispatchState {
   }
 
   private func wakeWaiters(of node: DispatchNode) {
-    while node.isIdle, let waiter = node.waiters.popLast() { waiter.signal() }
+    while node.callCount == 0, let waiter = node.waiters.popLast() { waiter.signal() }
   }
 
   // MARK: Closing

@@ -16,11 +16,15 @@ struct DispatchWalk {
   @usableFromInline
   var isDirect: Bool = false
 
+  /// A node that is not entered for a direct call is asked for a lease instead.
   @inline(__always)
-  fileprivate mutating func stand(on node: consuming DispatchNode?) {
+  fileprivate mutating func stand(on node: consuming DispatchNode?, mayEnter: Bool = true) {
     guard let node else { return }
-    isDirect = node.courier == nil && !node.isOnce
-    if isDirect { handler = node.handler }
+    isDirect = mayEnter && node.courier == nil && !node.isOnce
+    if isDirect {
+      node.callCount += 1
+      handler = node.handler
+    }
     self.node = consume node
   }
 }
@@ -30,7 +34,7 @@ extension DispatchTable {
   func send<Key, Message>(_ message: Message, at key: TableKey<Key>) {
     var walk = beginWalk(at: key)
     while let node = walk.node.take() {
-      if walk.isDirect { node.call(walk.handler.take(), with: message) } else { node.send(message) }
+      if walk.isDirect { node.call(&walk.handler, with: message) } else { node.send(message) }
       step(&walk, from: node)
     }
   }
@@ -74,19 +78,12 @@ extension DispatchTable {
   /// The caller has taken the node out of the walk.
   @usableFromInline
   func step(_ walk: inout DispatchWalk, from node: DispatchNode) {
-    let releasesAnything = edit { state in
+    edit { state in
       let next = state.stand(from: node.next, upTo: walk.limit)
-      state.leave(node)
-      walk.stand(on: consume next)
-      return !state.discarded.isEmpty
+      state.leave(node, afterCall: walk.isDirect)
+      // A deinit that is about to run may cancel the next node, or block.
+      walk.stand(on: consume next, mayEnter: state.discarded.isEmpty)
     }
-    if walk.node == nil { return walk.context.endNotification() }
-    if releasesAnything { recheck(&walk) }
-  }
-
-  /// A deinit has just run, and may have cancelled the next node. Then a lease is asked for, and refused.
-  @inline(never)
-  private func recheck(_ walk: inout DispatchWalk) {
-    if edit({ _ in walk.node!.isCancelled }) { (walk.isDirect, walk.handler) = (false, nil) }
+    if walk.node == nil { walk.context.endNotification() }
   }
 }

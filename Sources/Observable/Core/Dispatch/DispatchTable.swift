@@ -53,22 +53,18 @@ extension DispatchTable: TableBackend {
     defer { extendLifetime((node, key)) }
     return change { state in
       guard !state.isClosed else { return nil }
-      let list = list(for: key, in: state) ?? state.makeList(key: key!.box!, hash: key!.low)
-      // A dead node with this owner's address belonged to another object.
-      if entry.kind == .unique,
-        let twin = state.nodes(of: node.ownerIdentity!, in: list).first(where: { state.isLive($0) })
-      {
+      if entry.kind == .unique, let twin = state.liveNode(of: node.ownerIdentity!, at: key) {
         swap(&twin.courier, &node.courier)
         return nil
       }
-      state.append(node, to: list)
+      state.append(node, to: state.list(for: key) ?? state.makeList(key: key!.box!, hash: key!.low))
       return entry.kind == .unique ? nil : node
     }
   }
 
   func remove(_ owner: AnyObject, at key: UntypedKey?, leavingGap: Bool) {
     change { state in
-      guard let list = list(for: key, in: state) else { return }
+      guard let list = state.list(for: key) else { return }
       for node in state.nodes(of: ObjectIdentifier(owner), in: list) {
         if leavingGap { state.cancel(node) } else { state.remove(node) }
       }
@@ -93,7 +89,7 @@ extension DispatchTable: TableBackend {
 
   func count(at key: UntypedKey?) -> Int {
     return edit { state in
-      guard !state.isClosed, let list = list(for: key, in: state) else { return 0 }
+      guard !state.isClosed, let list = state.list(for: key) else { return 0 }
       return list.nodes.count { state.isLive($0) }
     }
   }
@@ -115,10 +111,5 @@ extension DispatchTable: TableBackend {
       state.sweep()
       return state.isClosed ? 0 : counter(state)
     }
-  }
-
-  private func list(for key: UntypedKey?, in state: borrowing DispatchState) -> DispatchList? {
-    guard let key else { return state.unkeyed }
-    return state.list(hash: key.low) { $0.isEqual(to: key.box!) }
   }
 }
