@@ -4,9 +4,14 @@
 #include <stdlib.h>
 
 static _Thread_local intptr_t count;
+static _Thread_local size_t bytes;
 
 intptr_t allocation_counter_read(void) {
   return count;
+}
+
+intptr_t allocation_counter_bytes_requested(void) {
+  return (intptr_t)bytes;
 }
 
 #if defined(__GLIBC__) && !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer)
@@ -34,6 +39,7 @@ void allocation_counter_trim(void) {
 
 void *malloc(size_t size) {
   count++;
+  bytes += size;
   return __libc_malloc(size);
 }
 

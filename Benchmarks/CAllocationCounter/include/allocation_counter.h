@@ -12,6 +12,9 @@ bool allocation_counter_is_available(void);
 // How many allocations the calling thread has made.
 intptr_t allocation_counter_read(void);
 
+// How many bytes the calling thread has asked malloc for.
+intptr_t allocation_counter_bytes_requested(void);
+
 // How many bytes the whole process has from the allocator.
 intptr_t allocation_counter_bytes_in_use(void);
 

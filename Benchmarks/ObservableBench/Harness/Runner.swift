@@ -122,19 +122,20 @@ final class Runner {
   /// Starts the threads first, and then lets them go at once.
   private static func together(_ threads: Int, _ body: @escaping @Sendable (Int) -> Lap) -> [Lap] {
     guard threads > 1 else { return [body(0)] }
-    let (ready, laps, group) = (Counter(), Guarded<[Lap]>([]), DispatchGroup())
+    let (ready, group) = (Counter(), DispatchGroup())
+    let slots = (0..<threads).map { _ in Guarded(Lap()) }
     for thread in 0..<threads {
       group.enter()
       Thread.detachNewThread {
         ready.value.add(1, ordering: .relaxed)
         while ready.value.load(ordering: .relaxed) < threads { sched_yield() }
         let lap = body(thread)
-        laps.state.withLock { $0.append(lap) }
+        slots[thread].state.withLock { $0 = lap }
         group.leave()
       }
     }
     group.wait()
-    return laps.state.withLock { $0 }
+    return slots.map { slot in slot.state.withLock { $0 } }
   }
 
   private final class Counter: Sendable {

@@ -8,8 +8,9 @@ public protocol CatchUpObservable {
 
   /// Called on each add, so that the conformer can give its current value to the newcomer alone.
   ///
-  /// That value uses up a one-time observer. By default this does nothing.
-  func update(_ report: (ReportResult<Item>) -> Void)
+  /// That value uses up a one-time observer. By default this does nothing. An implementation that reports at once
+  /// need not write `@escaping`.
+  func update(_ report: @escaping (ReportResult<Item>) -> Void)
 }
 
 extension CatchUpObservable {

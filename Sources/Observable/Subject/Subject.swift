@@ -19,7 +19,7 @@ public final class Subject {
     add(observer)
   }
 
-  /// Removes an observer now. Later indices close up.
+  /// Removes an observer now. Later indices close up, unless it was disposed already.
   public func remove(observer: any Observer) { table.remove(observer) }
 
   /// Silences an observer now. Its index reads `nil`, and later indices stay, until the next send.

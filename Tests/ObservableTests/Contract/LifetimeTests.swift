@@ -101,6 +101,7 @@ struct LifetimeTests {
       #expect(fillAndEmpty(source) - before > 2_000_000)
       #expect(allocation_counter_bytes_in_use() - before < 40_000)
       #expect(source.keyCount == 2)
+      extendLifetime(ears)
     }
   }
 
@@ -135,6 +136,39 @@ struct LifetimeTests {
     sender.join()
     #expect(eventually { own.alive == 0 })
     extendLifetime((emitter, blocker))
+  }
+
+  @Test(arguments: Flavour.storingClosures)
+  func anOwnersDeinitDoesNotHoldBackItsRemovedHandler(_ flavour: Flavour) {
+    let (source, census, log, owner) = (Source(flavour), Census(), Log<Int>(), Locked<Ear?>(nil))
+    owner.value = Ear({ _ in source.remove(owner.with { $0.take()! }) }, onDeinit: { _ in log.add(census.alive) })
+    source.add(owner.value!, keeping: census.member())
+    source.send(1)
+    #expect(log.value == [0])
+  }
+
+  @Test(.enabled(if: allocation_counter_is_available()), arguments: Backend.available)
+  func observersThatReuseAnAddressDoNotSlowAdding(_ backend: Backend) {
+    let (source, live) = (ObservableClass(backend: backend), (0..<16_000).map { _ in Ear() })
+    source.addObserver(live)
+    let before = allocation_counter_bytes_requested()
+    for _ in 0..<4000 { source.addObserver(Ear()) }
+    #expect((allocation_counter_bytes_requested() - before) / 4000 < 4000)
+    extendLifetime(live)
+  }
+
+  @Test(arguments: Backend.available)
+  func teardownDoesNotRecurseThroughDeinitsThatCancel(_ backend: Backend) {
+    let (census, tokens) = (Census(), Log<ObserverToken>())
+    let worker = Worker(megabytesOfStack: 1) {
+      let emitter = Emitter<Int>(backend: backend)
+      for index in 0..<20_000 {
+        let member = OnRelease { tokens.with { $0.dropFirst(index + 1).first }?.cancel() }
+        tokens.add(emitter.subscribe(census.handler { _ in member.touch() }))
+      }
+    }
+    worker.join()
+    #expect(census.alive == 0)
   }
 
   @Test(arguments: Backend.available)

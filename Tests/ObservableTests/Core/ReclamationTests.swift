@@ -45,6 +45,11 @@
         token.cancel()
         reaper.waitForArrival()
         for key in 1...30_000 { emitter.subscribe(key: key, census.handler()).cancel() }
+        let source = ObservableThreadSafeClass()
+        for _ in 0..<30_000 {
+          source.addObserver(Ear())
+          source.post(0)
+        }
         #expect(census.alive < 5000)
         #expect(Diagnostics.liveNodeCount < 10_000)
         reaper.open()

@@ -78,6 +78,21 @@ struct QuickTests {
     extendLifetime(owner)
   }
 
+  @Test(arguments: storages)
+  func catchingUpMayComeLater(_ storage: Backend?) {
+    struct Slow: OneTimeObservable {
+      let observer: AnyObserver<Int>
+      let pending = Log<(ReportResult<Int>) -> Void>()
+
+      func update(_ report: @escaping (ReportResult<Int>) -> Void) { pending.add(report) }
+    }
+    let (slow, log) = (Slow(observer: make(storage)), Log<Int>())
+    slow.add { log.add(try! $0.get()) }
+    for report in slow.pending.value + slow.pending.value { report(.success(1)) }
+    #expect(log.value == [1])
+    extendLifetime(slow)
+  }
+
   @Test(arguments: Backend.available)
   func aWrapperSharesItsBasesObservers(_ backend: Backend) {
     struct Alarm: OneTimeObservable { let observer: AnyObserver<Int> }
