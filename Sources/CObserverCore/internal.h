@@ -133,6 +133,7 @@ typedef struct oc_store {
   // Apart from what notifications read, so that writers do not take that cache line from them.
   _Alignas(OC_CACHE_LINE) pthread_mutex_t lock;
   size_t references; // shared
+  bool wants_sweep;  // shared
   oc_key_equality equal;
   uint64_t last_serial;
   size_t node_count;

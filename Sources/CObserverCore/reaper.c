@@ -47,6 +47,16 @@ static void release_or_keep(oc_node *node, oc_node **busy) {
   }
 }
 
+static void unlink_node(oc_node *node) {
+  oc_edit edit;
+  oc_edit_begin(&edit, node->table);
+  if (!(OC_LOAD(node->flags) & OC_GAP))
+    oc_edit_unlink(&edit, node);
+  if (__atomic_exchange_n(&edit.store->wants_sweep, false, __ATOMIC_ACQ_REL))
+    oc_edit_sweep(&edit);
+  oc_edit_end(&edit);
+}
+
 // Returns the nodes whose handlers are still being called.
 static oc_node *reap(oc_node *earlier) {
   oc_node *busy = NULL;
@@ -59,13 +69,8 @@ static oc_node *reap(oc_node *earlier) {
     oc_barrier();
   for (oc_node *next; fresh != NULL; fresh = next) {
     next = fresh->next_spent;
-    if (fresh->owner != NULL) { // Only such a node can have been cancelled without being unlinked.
-      oc_edit edit;
-      oc_edit_begin(&edit, fresh->table);
-      if (!(OC_LOAD(fresh->flags) & OC_GAP))
-        oc_edit_unlink(&edit, fresh);
-      oc_edit_end(&edit);
-    }
+    if (fresh->owner != NULL) // Only such a node can have been cancelled without being unlinked.
+      unlink_node(fresh);
     release_or_keep(fresh, &busy);
     __atomic_fetch_sub(&backlog, 1, __ATOMIC_RELAXED);
   }

@@ -1,5 +1,9 @@
 import Foundation
 
+#if canImport(Combine)
+  import Combine
+#endif
+
 #if !canImport(Darwin)
   // Without this, the compiler cannot load all of Thread's overridable members, here or in a client's subclass.
   internal import CoreFoundation

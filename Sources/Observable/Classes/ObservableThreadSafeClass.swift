@@ -1,3 +1,7 @@
+#if canImport(Combine)
+  import Combine
+#endif
+
 /// A base class that notifies weak observers through protocols of your own. Any thread may use it.
 ///
 /// Callbacks run on the sender's thread unless a ``Delivery`` says otherwise, so two senders may be in one observer at

@@ -2,8 +2,8 @@ import Synchronization
 
 /// An object that is made on first use, by any thread, and costs one word until then.
 ///
-/// The standard library's `AtomicLazyReference` orders its accesses out of ThreadSanitizer's sight, which would give
-/// clients false reports.
+/// The standard library's `AtomicLazyReference` loads inside a prebuilt library, where ThreadSanitizer cannot see the
+/// ordering.
 struct LazyReference<Instance: AnyObject>: ~Copyable, @unchecked Sendable {
   private let storage: Atomic<Unmanaged<Instance>?> = Atomic(nil)
 

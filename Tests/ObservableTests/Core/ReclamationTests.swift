@@ -27,8 +27,8 @@
     @Test func nodesThatANotificationFindsDeadGoWithNoFurtherCall() async {
       await #expect(processExitsWith: .success) {
         let source = ObservableThreadSafeClass()
-        source.addObserver((0..<100).map { _ in Ear() })
-        #expect(Diagnostics.liveNodeCount == 100)
+        source.addObserver((0..<50_000).map { _ in Ear() })
+        #expect(Diagnostics.liveNodeCount == 50_000)
         source.post(0)
         #expect(eventually { Diagnostics.liveNodeCount == 0 })
         extendLifetime(source)
