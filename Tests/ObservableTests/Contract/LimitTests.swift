@@ -6,7 +6,7 @@ import Testing
 
 /// Each of these ends its process, so it runs in one of its own.
 struct LimitTests {
-  @Test(arguments: Flavour.all)
+  @Test(.withoutSanitizer, arguments: Flavour.all)
   func aCycleStopsWithAMessage(_ flavour: Flavour) async {
     let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) { [flavour] in
       let source = Source(flavour)
@@ -19,7 +19,7 @@ struct LimitTests {
   }
 
   @Test(
-    .disabled(if: sandbox_is_sanitized(), "A sanitizer moves locals off the stack"),
+    .withoutSanitizer,
     arguments: Flavour.all(of: [.emitter]))
   func aCycleWithLargeFramesStopsBeforeTheStackOverflows(_ flavour: Flavour) async {
     let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) { [flavour] in
@@ -39,7 +39,8 @@ struct LimitTests {
     #expect(message(of: result).contains("notification cycle"))
   }
 
-  @Test func aCycleThroughBothBackendsStopsWithAMessage() async {
+  @Test(.withoutSanitizer)
+  func aCycleThroughBothBackendsStopsWithAMessage() async {
     let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
       let (first, second, calls) = (Emitter<Int>(), Emitter<Int>(backend: .dispatch), Locked(0))
       first.subscribe { if calls.increment() < 2100 { second.send($0) } }.detach()
@@ -78,7 +79,7 @@ struct LimitTests {
   }
 
   #if CK_BACKEND
-    @Test(.disabled(if: sandbox_is_sanitized(), "A sanitizer needs all of the address space"))
+    @Test(.withoutSanitizer)
     func aFailedAllocationStopsWithAMessage() async {
       let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
         let (source, ear) = (KeyedObservableThreadSafeClass(), Ear())
@@ -92,5 +93,13 @@ struct LimitTests {
 
   private func message(of result: ExitTest.Result?) -> String {
     String(decoding: result?.standardErrorContent ?? [], as: UTF8.self)
+  }
+}
+
+extension Trait where Self == ConditionTrait {
+  /// ThreadSanitizer crashes in very deep calls. AddressSanitizer moves locals off the stack. Both need all of the
+  /// address space.
+  fileprivate static var withoutSanitizer: Self {
+    .disabled(if: sandbox_is_sanitized(), "A sanitizer reaches its own limit first")
   }
 }
