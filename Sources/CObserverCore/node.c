@@ -141,13 +141,12 @@ void *oc_node_settle_as_writer(oc_node *node) {
 void oc_node_abandon(oc_node *node) {
   if (!oc_set_flag(node, OC_CANCELLED))
     return;
-  // A reaper that is behind is not given more. Any sweep finds the node: the reaper's, or else a writer's.
-  if (oc_reaper_is_behind()) {
-    OC_STORE(oc_store_of(node->table)->wants_sweep, true);
-    return;
-  }
   oc_node_settle(node);
-  oc_reaper_take(node);
+  // A reaper that is behind is not given more. Any sweep finds the node: the reaper's, or else a writer's.
+  if (oc_reaper_is_behind())
+    OC_STORE(oc_store_of(node->table)->wants_sweep, true);
+  else
+    oc_reaper_take(node);
 }
 
 void oc_node_cancel(oc_node *node) {
