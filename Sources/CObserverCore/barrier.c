@@ -1,10 +1,12 @@
-// Makes every thread of the process fence, so that notifications need not fence for each observer.
 #ifdef OC_ENABLED
-#include "internal.h"
+#include "barrier.h"
+#include "allocate.h"
 
-#include <linux/membarrier.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+// From linux/membarrier.h, which not every C library brings.
+enum { private_expedited = 1 << 3, register_private_expedited = 1 << 4 };
 
 static bool available;
 
@@ -14,8 +16,7 @@ static bool membarrier(int command) {
 
 // Registering takes milliseconds in a process that has threads, so it is done with the first table.
 void oc_barrier_start(void) {
-  available =
-      membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED) && membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED);
+  available = membarrier(register_private_expedited) && membarrier(private_expedited);
 }
 
 bool oc_barrier_is_available(void) {
@@ -24,8 +25,8 @@ bool oc_barrier_is_available(void) {
 
 void oc_barrier(void) {
   if (!available)
-    oc_fence(); // Pairs with the fence that each call makes for itself in oc_enter_other.
-  else if (!membarrier(MEMBARRIER_CMD_PRIVATE_EXPEDITED))
+    OC_FENCE(); // Pairs with the fence that each call makes for itself in oc_enter_other.
+  else if (!membarrier(private_expedited))
     oc_stop(
         "membarrier worked at first and is now refused; allow it, or forbid it before the first observer");
 }

@@ -1,7 +1,7 @@
-// Two chained hash tables through the owned nodes, so that a writer finds an owner's registrations, under
-// one key or under all, in constant time. Notifications never look here.
 #ifdef OC_ENABLED
-#include "internal.h"
+#include "index.h"
+#include "allocate.h"
+#include "oc_hash.h"
 
 enum { smallest_size = 4 };
 

@@ -1,12 +1,12 @@
-// The ck_ht from a hash to the first bucket of its chain. Only oc_chain is for readers.
-//
 // Four faults of ck_ht 0.7.1 shape this file:
 // - ck_ht_set_spmc can hand a reader another key's value. So an entry is never replaced.
 // - ck_ht_put_spmc can insert a duplicate behind a tombstone. So callers always get first.
 // - Tombstones never clear, and the table never shrinks. So we build a new one instead.
-// - Its allocator gets no context. So storage that it outgrows by itself always goes through the epoch.
+// - Its allocator gets no context. So a thread-local says where storage that it outgrows by itself goes.
 #ifdef OC_ENABLED
-#include "internal.h"
+#include "map.h"
+#include "allocate.h"
+#include "oc_walk.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,6 +18,8 @@ typedef union storage_header {
   size_t size;
   max_align_t alignment;
 } storage_header;
+
+static _Thread_local oc_pile *outgrown;
 
 static void *allocate_storage(size_t size) {
   storage_header *header = oc_allocate_array(sizeof *header + size);
@@ -33,7 +35,7 @@ void oc_map_storage_destroy(void *storage) {
 static void free_storage(void *storage, size_t size, bool may_have_readers) {
   (void)size;
   if (may_have_readers)
-    oc_retire(&(oc_garbage){OC_GARBAGE_MAP_STORAGE, storage, NULL}, 1);
+    oc_discard(outgrown, OC_GARBAGE_MAP_STORAGE, storage, NULL);
   else
     oc_map_storage_destroy(storage);
 }
@@ -52,8 +54,7 @@ void oc_map_destroy(oc_map *map) {
   free(map);
 }
 
-oc_bucket *oc_chain(oc_table *table, uint64_t hash) {
-  oc_map *map = OC_LOAD(table->map);
+oc_bucket *oc_chain(oc_map *map, uint64_t hash) {
   ck_ht_entry_t entry;
   ck_ht_entry_key_set_direct(&entry, hash);
   if (map == NULL || !ck_ht_get_spmc(&map->table, (ck_ht_hash_t){hash}, &entry))
@@ -79,7 +80,7 @@ static oc_map *create(size_t capacity) {
   if (shortcuts > most_shortcuts)
     shortcuts = capacity > most_shortcuts ? 1 : most_shortcuts; // A single slot stays empty.
   oc_map *map = oc_allocate(sizeof *map + shortcuts * sizeof(oc_bucket *));
-  map->shortcut_mask = shortcuts - 1;
+  *map = (oc_map){.shortcut_mask = shortcuts - 1, .capacity = capacity};
   memset(map->shortcuts, 0, shortcuts * sizeof(oc_bucket *));
   if (!ck_ht_init(&map->table, CK_HT_MODE_DIRECT, hash_identity, &allocator, capacity, 0))
     oc_stop("cannot make a key table");
@@ -87,9 +88,9 @@ static oc_map *create(size_t capacity) {
 }
 
 // Makes a map that is at most three eighths full, so that the next rebuild is many edits away.
-static oc_map *rebuild(oc_edit *edit) {
-  oc_store *store = edit->store;
-  oc_map *old = store->table.map;
+static oc_map *rebuild(oc_table *table, oc_pile *pile) {
+  oc_map *old = table->map;
+  outgrown = pile;
   size_t count = old == NULL ? 0 : ck_ht_count(&old->table);
   size_t capacity = smallest_capacity;
   while (count * 8 > capacity * 3)
@@ -101,41 +102,38 @@ static oc_map *rebuild(oc_edit *edit) {
     for (ck_ht_entry_t *entry; ck_ht_next(&old->table, &iterator, &entry);)
       put(map, ck_ht_entry_key_direct(entry), (oc_bucket *)ck_ht_entry_value_direct(entry),
           entry->key_length);
-    oc_edit_discard(edit, OC_GARBAGE_MAP, old, NULL);
+    oc_discard(pile, OC_GARBAGE_MAP, old, NULL);
   }
-  store->map_capacity = capacity;
-  store->map_removals = 0;
-  OC_STORE(store->table.map, map);
+  OC_STORE(table->map, map);
   return map;
 }
 
-void oc_map_insert(oc_edit *edit, uint64_t hash, oc_bucket *first, const void *hint) {
-  oc_store *store = edit->store;
-  oc_map *map = store->table.map;
+void oc_map_insert(oc_table *table, oc_pile *pile, uint64_t hash, oc_bucket *first, const void *hint) {
+  oc_map *map = table->map;
   // Beyond half full, ck_ht would grow by itself.
-  if (map == NULL || ck_ht_count(&map->table) >= store->map_capacity / 2)
-    map = rebuild(edit);
+  if (map == NULL || ck_ht_count(&map->table) >= map->capacity / 2)
+    map = rebuild(table, pile);
+  outgrown = pile;
   put(map, hash, first, (uintptr_t)hint);
 }
 
-void oc_map_remove(oc_edit *edit, uint64_t hash, const oc_bucket *first) {
-  oc_map *map = edit->store->table.map;
+void oc_map_remove(oc_map *map, uint64_t hash, const oc_bucket *first) {
   oc_bucket **shortcut = &map->shortcuts[hash & map->shortcut_mask];
   if (*shortcut == first)
     OC_STORE(*shortcut, NULL);
   ck_ht_entry_t entry;
   ck_ht_entry_key_set_direct(&entry, hash);
   ck_ht_remove_spmc(&map->table, (ck_ht_hash_t){hash}, &entry);
-  edit->store->map_removals++;
+  map->removals++;
 }
 
-void oc_map_tidy(oc_edit *edit) {
-  oc_store *store = edit->store;
-  if (store->map_removals == 0)
+void oc_map_tidy(oc_table *table, oc_pile *pile) {
+  oc_map *map = table->map;
+  if (map == NULL || map->removals == 0)
     return;
-  bool is_sparse = store->map_capacity > smallest_capacity && store->key_count < store->map_capacity / 16;
-  if (is_sparse || store->map_removals >= store->map_capacity / 4)
-    rebuild(edit);
+  bool is_sparse = map->capacity > smallest_capacity && ck_ht_count(&map->table) < map->capacity / 16;
+  if (is_sparse || map->removals >= map->capacity / 4)
+    rebuild(table, pile);
 }
 
 #endif

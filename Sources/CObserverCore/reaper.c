@@ -1,10 +1,10 @@
-// The one background thread. It unlinks nodes that notifications found dead, releases handlers that were
-// cancelled while another thread was notifying, and collects garbage. With nothing to do, it sleeps.
 #ifdef OC_ENABLED
-#include "internal.h"
+#include "reaper.h"
+#include "allocate.h"
 
-#include <semaphore.h>
+#include <pthread.h>
 #include <signal.h>
+#include <string.h>
 #include <time.h>
 
 enum {
@@ -12,119 +12,86 @@ enum {
   // In nanoseconds. Waiting a moment lets one barrier serve many nodes, and seldom takes a core from a
   // sender.
   shortest_pause = 1000000,
-  longest_pause = 50000000,
+  longest_pause = 16000000,
 };
 
-static sem_t doorbell;
-static bool rung;      // shared
-static oc_node *spent; // shared
-static size_t backlog; // shared: nodes handed over and not yet tried
+static enum { absent, running, woken } state; // shared
+static oc_backlog backlog;                    // shared
+static size_t new_items;                      // shared
+static void (*collect_backlog)(void);
 
-void oc_reaper_wake(void) {
-  if (!__atomic_exchange_n(&rung, true, __ATOMIC_ACQ_REL))
-    sem_post(&doorbell);
+void oc_reaper_start(void (*collect)(void)) {
+  collect_backlog = collect;
 }
 
-void oc_reaper_take(oc_node *node) {
-  if (!oc_set_flag(node, OC_SPENT))
+// It has its starter's signal mask while it runs deinits, since a child of theirs would inherit another.
+// Asleep, it takes no signal that the client meant for its own threads.
+static void sleep_for(long nanoseconds) {
+  sigset_t all;
+  sigset_t usual;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &usual);
+  nanosleep(&(struct timespec){.tv_nsec = nanoseconds}, NULL);
+  pthread_sigmask(SIG_SETMASK, &usual, NULL);
+}
+
+// The thread ends when it has had nothing to do for a while, so it never keeps a process alive.
+static void *run(void *unused) {
+  (void)unused;
+  pthread_setname_np(pthread_self(), "observable-reap");
+  for (long pause = shortest_pause;;) {
+    sleep_for(pause);
+    // An exchange, so that we see the work of everyone who found us woken already.
+    bool was_woken = OC_EXCHANGE(state, running) == woken;
+    bool has_news = OC_LOAD(new_items) > 0;
+    __typeof__(state) undisturbed = running;
+    if (was_woken)
+      collect_backlog();
+    else if (pause == longest_pause && OC_REPLACE(state, undisturbed, absent))
+      return NULL;
+    pause = has_news ? shortest_pause : pause < longest_pause ? pause * 2 : pause;
+  }
+}
+
+static void wake(size_t news) {
+  OC_ADD(new_items, news);
+  if (OC_EXCHANGE(state, woken) != absent)
     return;
-  oc_node_retain(node);
-  __atomic_fetch_add(&backlog, 1, __ATOMIC_RELAXED);
-  OC_PUSH(spent, node, next_spent);
-  oc_reaper_wake();
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, run, NULL) == 0)
+    pthread_detach(thread);
+  else
+    OC_STORE(state, absent); // The next caller tries again, and writers keep the backlog bounded.
+}
+
+void oc_defer_node(oc_node *node, bool is_new) {
+  OC_PUSH(backlog.spent, node, next_spent);
+  wake(is_new);
+}
+
+void oc_defer_garbage(const oc_pile *pile, bool is_new) {
+  if (pile->count == 0)
+    return;
+  oc_batch *batch = oc_allocate(sizeof *batch + pile->count * sizeof(oc_garbage));
+  batch->count = pile->count;
+  memcpy(batch->items, pile->items, pile->count * sizeof(oc_garbage));
+  size_t weight = pile->count;
+  for (size_t index = 0; is_new && index < pile->count; index++) {
+    oc_garbage garbage = pile->items[index];
+    if (garbage.kind == OC_GARBAGE_ENDING || garbage.kind == OC_GARBAGE_LIST)
+      weight += ((oc_list *)garbage.item)->count;
+  }
+  OC_PUSH(backlog.batches, batch, next);
+  wake(is_new ? weight : 0);
+}
+
+oc_backlog oc_take_backlog(void) {
+  OC_STORE(new_items, 0);
+  return (oc_backlog){OC_EXCHANGE(backlog.spent, NULL), OC_EXCHANGE(backlog.batches, NULL)};
 }
 
 bool oc_reaper_is_behind(void) {
-  return __atomic_load_n(&backlog, __ATOMIC_RELAXED) >= backlog_limit;
-}
-
-static void release_or_keep(oc_node *node, oc_node **busy) {
-  if (oc_node_release_if_idle(node)) {
-    oc_node_release(node);
-  } else {
-    node->next_spent = *busy;
-    *busy = node;
-  }
-}
-
-static void unlink_node(oc_node *node) {
-  oc_edit edit;
-  oc_edit_begin(&edit, node->table);
-  if (!(OC_LOAD(node->flags) & OC_GAP))
-    oc_edit_unlink(&edit, node);
-  if (__atomic_exchange_n(&edit.store->wants_sweep, false, __ATOMIC_ACQ_REL))
-    oc_edit_sweep(&edit);
-  oc_edit_end(&edit);
-}
-
-// Returns the nodes whose handlers are still being called.
-static oc_node *reap(oc_node *earlier) {
-  oc_node *busy = NULL;
-  for (oc_node *next; earlier != NULL; earlier = next) {
-    next = earlier->next_spent;
-    release_or_keep(earlier, &busy);
-  }
-  oc_node *fresh = __atomic_exchange_n(&spent, NULL, __ATOMIC_ACQ_REL);
-  if (fresh != NULL)
-    oc_barrier();
-  for (oc_node *next; fresh != NULL; fresh = next) {
-    next = fresh->next_spent;
-    if (fresh->owner != NULL) // Only such a node can have been cancelled without being unlinked.
-      unlink_node(fresh);
-    release_or_keep(fresh, &busy);
-    __atomic_fetch_sub(&backlog, 1, __ATOMIC_RELAXED);
-  }
-  return busy;
-}
-
-// Returns true if the doorbell rang, and false if the time ran out.
-static bool wait_for_doorbell(long nanoseconds) {
-  enum { second = 1000000000 };
-  struct timespec deadline;
-  clock_gettime(CLOCK_MONOTONIC, &deadline);
-  deadline.tv_nsec += nanoseconds;
-  deadline.tv_sec += deadline.tv_nsec / second;
-  deadline.tv_nsec %= second;
-  return sem_clockwait(&doorbell, CLOCK_MONOTONIC, &deadline) == 0;
-}
-
-static void *run(void *unused) {
-  (void)unused;
-  oc_node *busy = NULL;
-  bool has_garbage = false;
-  long pause = shortest_pause;
-  for (;;) {
-    bool is_idle = busy == NULL && !has_garbage;
-    if (is_idle ? sem_wait(&doorbell) == 0 : wait_for_doorbell(pause)) {
-      pause = shortest_pause;
-      nanosleep(&(struct timespec){.tv_nsec = pause}, NULL);
-      // An exchange, so that we see the work of everyone who found the bell rung already.
-      (void)__atomic_exchange_n(&rung, false, __ATOMIC_ACQ_REL);
-    } else if (pause < longest_pause) {
-      pause *= 2;
-    }
-    busy = reap(busy);
-    has_garbage = oc_collect(true);
-  }
-  return NULL;
-}
-
-void oc_reaper_start(void) {
-  sem_init(&doorbell, 0, 0);
-  // The thread inherits this mask, and so never takes a signal that the client meant for its own threads.
-  sigset_t blocked;
-  sigset_t before;
-  sigfillset(&blocked);
-  static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT};
-  for (size_t index = 0; index < sizeof faults / sizeof *faults; index++)
-    sigdelset(&blocked, faults[index]);
-  pthread_sigmask(SIG_SETMASK, &blocked, &before);
-  pthread_t thread;
-  if (pthread_create(&thread, NULL, run, NULL) != 0)
-    oc_stop("cannot start the thread that reclaims memory");
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-  pthread_setname_np(thread, "observable-reap");
-  pthread_detach(thread);
+  return __atomic_load_n(&new_items, __ATOMIC_RELAXED) >= backlog_limit;
 }
 
 #endif

@@ -1,88 +1,87 @@
-// Destroys what writers have unlinked while a notification was in their table.
-//
-// Garbage first passes a grace period of ck_epoch, after which no search can find it and every walk that did
-// find it has its pin on show. A scan of the frames then tells what is still pinned.
-//
-// One record of its own holds all garbage, and is called and polled under one lock: ck_epoch frees early if
-// those overlap. Nothing is destroyed under that lock, since a deinit may retire more.
 #ifdef OC_ENABLED
-#include "internal.h"
+#include "reclaim.h"
+#include "barrier.h"
+#include "list.h"
+#include "map.h"
+#include "node.h"
+#include "oc_runtime.h"
+#include "reaper.h"
+#include "threads.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-// Writers help once this many items have been retired since anyone last collected.
-enum { backlog_limit = 4096 };
-
-// The garbage of one edit.
-typedef struct batch {
-  ck_epoch_entry_t entry;
-  struct batch *next;
-  size_t count;
-  oc_garbage items[];
-} batch;
-
-CK_STACK_CONTAINER(batch, entry.stack_entry, batch_of)
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static ck_epoch_record_t record;
-static size_t batches_in_grace;
-static size_t backlog;
-static batch *held; // Past its grace period, and left for the reaper to try again.
-
-void oc_reclaim_start(void) {
-  ck_epoch_register(&oc_epoch, &record, NULL);
+static void leave_to_reaper(oc_node *node) {
+  if (!oc_set_flag(node, OC_SPENT))
+    return;
+  oc_node_retain(node);
+  oc_defer_node(node, true);
 }
 
-static void destroy_one(oc_garbage garbage) {
-  switch (garbage.kind) {
-  case OC_GARBAGE_BUCKET:
-    free(garbage.item);
-    break;
-  case OC_GARBAGE_LIST:
+void oc_settle(oc_node *node) {
+  if (OC_LOAD(node->flags) & OC_RELEASED)
+    return;
+  oc_usage found = oc_usage_of(node->table, node->serial);
+  if (found.called_elsewhere || found.walked_elsewhere)
+    leave_to_reaper(node);
+  else if (!found.called_here) // Otherwise this thread's oc_leave comes back here.
+    oc_node_release_handler(node);
+}
+
+void oc_abandon(oc_node *node) {
+  if (!oc_set_flag(node, OC_CANCELLED))
+    return;
+  oc_settle(node);
+  leave_to_reaper(node);
+}
+
+// Removes those nodes of an ending whose serials are below `cursor`.
+static void advance(oc_garbage *ending, uint64_t cursor) {
+  oc_list *list = ending->item;
+  oc_edit edit;
+  oc_edit_begin(&edit, list->nodes[0]->table);
+  while (ending->done < list->count && list->nodes[ending->done]->serial < cursor)
+    oc_edit_remove(&edit, list->nodes[ending->done++]);
+  oc_commit(&edit);
+}
+
+static void destroy(oc_garbage garbage) {
+  if (garbage.kind == OC_GARBAGE_ENDING)
+    advance(&garbage, UINT64_MAX);
+  if (garbage.kind == OC_GARBAGE_ENDING || garbage.kind == OC_GARBAGE_LIST)
     oc_list_destroy(garbage.item);
-    break;
-  case OC_GARBAGE_MAP:
+  else if (garbage.kind == OC_GARBAGE_BUCKET)
+    free(garbage.item);
+  else if (garbage.kind == OC_GARBAGE_MAP)
     oc_map_destroy(garbage.item);
-    break;
-  case OC_GARBAGE_MAP_STORAGE:
+  else if (garbage.kind == OC_GARBAGE_MAP_STORAGE)
     oc_map_storage_destroy(garbage.item);
-    break;
-  default:
-    swift_release(garbage.item);
-  }
+  else
+    oc_swift.release(garbage.item);
 }
 
-// Takes every handler before it releases any. A deinit that cancels the next then finds nothing to release,
-// so a chain of them does not recurse.
-void oc_destroy(oc_garbage *items, size_t count) {
-  for (oc_garbage *garbage = items; garbage < items + count; garbage++) {
-    if (garbage->kind != OC_GARBAGE_ENDING && garbage->kind != OC_GARBAGE_HANDLER)
-      continue;
-    oc_node *node = garbage->item;
-    void *context = garbage->kind == OC_GARBAGE_ENDING ? oc_node_end(node) : oc_node_settle_as_writer(node);
-    *garbage = (oc_garbage){OC_GARBAGE_OBJECT, context, NULL};
-    oc_node_release(node);
+void oc_commit(oc_edit *edit) {
+  oc_pile *pile = &edit->pile;
+  oc_edit_unlock(edit);
+  bool is_entered = pile->count > 0 && oc_usage_of(&edit->store->table, 1).entered;
+  size_t count = pile->count;
+  pile->count = 0; // What must wait is gathered at the front.
+  for (oc_garbage *garbage = pile->items; garbage < pile->items + count; garbage++) {
+    if (garbage->kind == OC_GARBAGE_HANDLER) {
+      (is_entered ? oc_settle : oc_node_release_handler)(garbage->item);
+      oc_node_release(garbage->item);
+    } else if (garbage->kind == OC_GARBAGE_NOTICE) {
+      oc_swift.key_did_change(edit->watcher, garbage->item);
+      oc_swift.release(garbage->item);
+    } else if (is_entered) {
+      pile->items[pile->count++] = *garbage;
+    } else {
+      destroy(*garbage);
+    }
   }
-  for (size_t index = 0; index < count; index++)
-    destroy_one(items[index]);
-}
-
-bool oc_retire(const oc_garbage *items, size_t count) {
-  batch *new_batch = oc_allocate(sizeof *new_batch + count * sizeof *items);
-  new_batch->count = count;
-  memcpy(new_batch->items, items, count * sizeof *items);
-
-  pthread_mutex_lock(&lock);
-  oc_fence(); // The unlinking must show before ck_epoch_call reads the epoch. It has no fence of its own.
-  ck_epoch_call(&record, &new_batch->entry, NULL); // A deferred poll calls no function.
-  batches_in_grace++;
-  backlog += count;
-  bool behind = backlog >= backlog_limit;
-  pthread_mutex_unlock(&lock);
-
-  oc_reaper_wake();
-  return behind;
+  oc_defer_garbage(pile, true);
+  oc_pile_end(pile);
+  if (edit->watcher != NULL)
+    oc_swift.release(edit->watcher);
 }
 
 typedef struct pins {
@@ -101,84 +100,65 @@ static void note_pin(oc_frame frame, bool mine, void *context) {
   found->frames[found->count++] = frame;
 }
 
-static bool is_pinned(oc_garbage garbage, const pins *found) {
-  if (garbage.pin == NULL)
-    return false;
-  for (size_t index = 0; index < found->count; index++) {
+// The least cursor of the frames that hold this pin, or UINT64_MAX if none does.
+static uint64_t least_cursor(const pins *found, const void *pin) {
+  uint64_t least = UINT64_MAX;
+  for (size_t index = 0; pin != NULL && index < found->count; index++) {
     oc_frame frame = found->frames[index];
-    if (frame.bucket != garbage.pin && frame.list != garbage.pin)
-      continue;
-    if (garbage.kind != OC_GARBAGE_ENDING || frame.cursor <= ((oc_node *)garbage.item)->serial)
-      return true;
+    if ((frame.bucket == pin || frame.list == pin) && frame.cursor < least)
+      least = frame.cursor;
   }
-  return false;
+  return least;
 }
 
-// Takes the batches whose grace period is over.
-static batch *take_ripe(bool with_held) {
-  ck_stack_t ripe = CK_STACK_INITIALIZER;
-  pthread_mutex_lock(&lock);
-  batch *taken = NULL;
-  if (with_held) {
-    taken = held;
-    held = NULL;
-  }
-  if (batches_in_grace > 0)
-    ck_epoch_poll_deferred(&record, &ripe);
-  for (ck_stack_entry_t *entry = ripe.head; entry != NULL; entry = entry->next) {
-    batch_of(entry)->next = taken;
-    taken = batch_of(entry);
-    batches_in_grace--;
-  }
-  backlog = 0;
-  pthread_mutex_unlock(&lock);
-  return taken;
-}
-
-// Frees the batch, or holds what remains of it. A writer that helps leaves endings alone: they run the
-// deinit of handlers that are not its own.
-static void destroy_unpinned(batch *ripe, const pins *found, bool as_reaper) {
-  size_t kept = 0;
-  for (size_t index = 0; index < ripe->count; index++) {
-    oc_garbage garbage = ripe->items[index];
-    if (is_pinned(garbage, found) || (garbage.kind == OC_GARBAGE_ENDING && !as_reaper)) {
-      ripe->items[index] = ripe->items[kept];
-      ripe->items[kept++] = garbage;
+static void collect_garbage(oc_batch *batch) {
+  pins found = {0};
+  oc_wait_for_searches();
+  oc_scan_frames(note_pin, &found);
+  oc_pile pinned;
+  oc_pile_begin(&pinned);
+  for (oc_batch *next; batch != NULL; batch = next) {
+    for (oc_garbage *garbage = batch->items; garbage < batch->items + batch->count; garbage++) {
+      uint64_t cursor = least_cursor(&found, garbage->pin);
+      if (cursor == UINT64_MAX) {
+        destroy(*garbage);
+        continue;
+      }
+      if (garbage->kind == OC_GARBAGE_ENDING)
+        advance(garbage, cursor);
+      oc_discard(&pinned, garbage->kind, garbage->item, garbage->pin)->done = garbage->done;
     }
+    next = batch->next;
+    free(batch);
   }
-  oc_destroy(ripe->items + kept, ripe->count - kept);
-  if (kept == 0) {
-    free(ripe);
-    return;
-  }
-  ripe = oc_reallocate(ripe, sizeof *ripe + kept * sizeof(oc_garbage));
-  ripe->count = kept;
-  pthread_mutex_lock(&lock);
-  ripe->next = held;
-  held = ripe;
-  pthread_mutex_unlock(&lock);
-  if (!as_reaper)
-    oc_reaper_wake();
+  oc_defer_garbage(&pinned, false);
+  oc_pile_end(&pinned);
+  free(found.frames);
 }
 
-bool oc_collect(bool as_reaper) {
-  batch *ripe = take_ripe(as_reaper);
-  if (ripe != NULL) {
-    pins found = {0};
-    // Where loads may pass loads, the pins must not be read before the poll has seen the sections end.
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    oc_scan_frames(note_pin, &found);
-    while (ripe != NULL) {
-      batch *next = ripe->next;
-      destroy_unpinned(ripe, &found, as_reaper);
-      ripe = next;
+static void collect_nodes(oc_node *node) {
+  oc_barrier();
+  for (oc_node *next; node != NULL; node = next) {
+    next = node->next_spent;
+    if (node->owner != NULL) { // Only such a node can have been cancelled without being unlinked.
+      oc_edit edit;
+      oc_edit_begin(&edit, node->table);
+      oc_edit_remove(&edit, node);
+      oc_commit(&edit);
     }
-    free(found.frames);
+    if (oc_node_release_if_idle(node, true))
+      oc_node_release(node);
+    else
+      oc_defer_node(node, false);
   }
-  pthread_mutex_lock(&lock);
-  bool more = batches_in_grace > 0 || held != NULL;
-  pthread_mutex_unlock(&lock);
-  return more;
+}
+
+void oc_collect(void) {
+  oc_backlog backlog = oc_take_backlog();
+  if (backlog.spent != NULL)
+    collect_nodes(backlog.spent);
+  if (backlog.batches != NULL)
+    collect_garbage(backlog.batches);
 }
 
 #endif

@@ -1,153 +1,208 @@
-// The operations of oc_table.h that change a table, each as one edit.
+// The operations of oc_table.h, each as one edit.
 #ifdef OC_ENABLED
-#include "internal.h"
+#include "barrier.h"
+#include "keys.h"
+#include "node.h"
+#include "oc_runtime.h"
+#include "reaper.h"
+#include "reclaim.h"
+#include "threads.h"
 
-#include <stdlib.h>
-#include <sys/random.h>
-
-uint64_t oc_seeds[3];
-
-static void seed_hashes(void) {
-  if (getentropy(oc_seeds, sizeof oc_seeds) != 0)
-    oc_stop("cannot get random bytes to seed the key table");
-  // Both are multiplied by, so neither may be zero or small.
-  oc_seeds[1] |= UINT64_C(1) << 62;
-  oc_seeds[2] |= UINT64_C(1) << 63 | 1;
-}
-
-static void start(void) {
-  seed_hashes();
+void oc_start(oc_callbacks callbacks) {
+  oc_swift = callbacks;
   oc_barrier_start();
   oc_threads_start();
-  oc_reclaim_start();
-  oc_reaper_start();
+  oc_reaper_start(oc_collect);
 }
 
-oc_table *oc_table_create(oc_key_equality equal) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, start);
-  oc_store *store = oc_allocate_lines(sizeof *store);
-  *store = (oc_store){.references = 1, .equal = equal, .edits_until_sweep = OC_FEWEST_EDITS_PER_SWEEP};
-  pthread_mutex_init(&store->lock, NULL);
-  return &store->table;
+// Whoever makes garbage also helps with it, so that there is a bound however busy or blocked the reaper is.
+static void commit_change(oc_edit *edit) {
+  oc_edit_count_change(edit);
+  oc_commit(edit);
+  if (oc_reaper_is_behind())
+    oc_collect();
 }
 
-// By the last release the table is empty: it was closed, and whatever delayed a node's end held a handle.
-void oc_table_release(oc_table *table) {
-  oc_store *store = oc_store_of(table);
-  if (OC_SUBTRACT(store->references, 1) != 0)
-    return;
-  if (table->map != NULL)
-    oc_map_destroy(table->map);
-  oc_index_destroy(&store->index);
-  pthread_mutex_destroy(&store->lock);
-  free(store);
-}
-
-static void end_later(oc_edit *edit, oc_node *node, void *unused) {
-  (void)unused;
-  oc_node_retain(node);
-  oc_edit_discard(edit, OC_GARBAGE_ENDING, node, node->bucket);
-}
-
-void oc_table_close(oc_table *table) {
-  oc_edit edit;
-  oc_edit_begin(&edit, table);
-  if (!table->closed) {
-    OC_STORE(table->closed, true);
-    oc_keys_each(&edit, end_later, NULL);
-  }
-  oc_edit_end(&edit);
-}
-
-static oc_node *append(oc_edit *edit, oc_bucket *bucket, oc_key key, oc_entry entry) {
-  oc_store *store = edit->store;
-  oc_node *node = oc_node_create(&store->table, entry);
-  if (bucket != NULL)
-    oc_list_append(edit, bucket, node);
-  else
-    oc_keys_insert(edit, key, node);
-  if (entry.owner != NULL)
-    oc_index_insert(&store->index, node);
-  store->node_count++;
-  return node;
+// The key's bucket that is not ending, or NULL.
+static oc_bucket *current_bucket(oc_table *table, oc_key key) {
+  oc_bucket *bucket = oc_keys_find(table, key, NULL);
+  while (bucket != NULL && bucket->list == NULL && bucket != &table->unkeyed)
+    bucket = oc_keys_find(table, key, bucket);
+  return bucket;
 }
 
 oc_node *oc_table_add(oc_table *table, oc_key key, oc_entry entry) {
   oc_edit edit;
   oc_edit_begin(&edit, table);
-  oc_node *added = NULL;
-  if (!table->closed) {
-    oc_bucket *bucket = oc_keys_find(edit.store, key);
-    oc_node *twin = entry.unique && bucket ? oc_index_first(&edit.store->index, bucket, entry.owner) : NULL;
-    if (twin != NULL)
-      oc_node_replace_courier(twin, entry.courier);
-    else
-      added = append(&edit, bucket, key, entry);
-  }
-  oc_node *handle = entry.unique ? NULL : added;
-  if (handle != NULL)
-    oc_node_retain(handle);
-  oc_edit_end_change(&edit);
-  if (added == NULL)
-    swift_release(entry.handler.context);
-  return handle;
+  oc_node *node = table->closed ? NULL : oc_edit_append(&edit, current_bucket(table, key), key, entry);
+  if (node != NULL)
+    oc_node_retain(node);
+  else
+    oc_discard(&edit.pile, OC_GARBAGE_OBJECT, entry.handler.context, NULL);
+  commit_change(&edit);
+  return node;
 }
 
-// A NULL bucket means every keyed one.
-static void remove_owner(oc_edit *edit, const oc_bucket *bucket, const void *owner, bool leaving_gap) {
-  for (oc_node *node = oc_index_first(&edit->store->index, bucket, owner), *next; node != NULL; node = next) {
-    next = oc_index_next(node, bucket);
-    if (bucket == NULL && node->bucket == &edit->store->table.unkeyed)
-      continue;
-    if (leaving_gap) {
-      oc_set_flag(node, OC_GAP);
-      oc_edit_cancel(edit, node);
-    } else {
-      oc_edit_remove(edit, node);
+void *oc_table_add_unique(oc_table *table, oc_key key, oc_entry entry) {
+  oc_edit edit;
+  oc_edit_begin(&edit, table);
+  oc_bucket *bucket = current_bucket(table, key);
+  oc_node *twin = bucket != NULL ? oc_index_first(&edit.store->index, bucket, entry.owner) : NULL;
+  void *earlier = twin != NULL ? swift_retain(twin->attachment) : NULL;
+  if (twin != NULL && earlier == NULL)
+    OC_STORE(twin->attachment, swift_retain(entry.attachment));
+  if (twin == NULL && !table->closed)
+    oc_edit_append(&edit, bucket, key, entry);
+  else if (entry.handler.context != NULL)
+    oc_discard(&edit.pile, OC_GARBAGE_OBJECT, entry.handler.context, NULL);
+  commit_change(&edit);
+  return earlier;
+}
+
+typedef void bucket_action(oc_edit *edit, oc_bucket *bucket, const void *context);
+
+// Acts on the buckets that have a list.
+static void each_bucket(oc_edit *edit, oc_selection selection, bucket_action *action, const void *context) {
+  oc_table *table = &edit->store->table;
+  oc_bucket *one = selection.scope == OC_ONE_KEY ? current_bucket(table, selection.key) : &table->unkeyed;
+  if (selection.scope != OC_EVERY_KEY && one != NULL && one->list != NULL)
+    action(edit, one, context);
+  if (selection.scope == OC_ONE_KEY || table->map == NULL)
+    return;
+  ck_ht_iterator_t iterator = CK_HT_ITERATOR_INITIALIZER;
+  for (ck_ht_entry_t *entry; ck_ht_next(&table->map->table, &iterator, &entry);) {
+    for (oc_bucket *bucket = (oc_bucket *)ck_ht_entry_value_direct(entry); bucket; bucket = bucket->next) {
+      if (bucket->list != NULL)
+        action(edit, bucket, context);
     }
   }
 }
 
-void oc_table_remove(oc_table *table, oc_key key, const void *owner, bool leaving_gap) {
-  oc_edit edit;
-  oc_edit_begin(&edit, table);
-  const oc_bucket *bucket = oc_keys_find(edit.store, key);
-  if (bucket != NULL)
-    remove_owner(&edit, bucket, owner, leaving_gap);
-  oc_edit_end_change(&edit);
+// What to do with each selected node.
+typedef struct task {
+  enum { just_visit, remove_any, remove_if_dead } kind;
+  oc_visitor visit;
+  void *context;
+} task;
+
+static void perform(oc_edit *edit, oc_node *node, const task *what) {
+  if (what->kind == just_visit ? !oc_is_cancelled(node)
+                               : what->kind == remove_any && node->attachment != NULL) {
+    oc_node_retain(node);
+    what->visit(node, node->bucket->key.box, what->context);
+  }
+  if (what->kind == remove_any || (what->kind == remove_if_dead && oc_owner_is_dead(node)))
+    oc_edit_remove(edit, node);
 }
 
-void oc_table_remove_from_all_keys(oc_table *table, const void *owner) {
-  oc_edit edit;
-  oc_edit_begin(&edit, table);
-  remove_owner(&edit, NULL, owner, false);
-  oc_edit_end_change(&edit);
+static void perform_in_bucket(oc_edit *edit, oc_bucket *bucket, const void *what) {
+  oc_list *version = bucket->list;
+  for (uint32_t index = 0; index < version->count; index++) {
+    if (version->nodes[index]->bucket != NULL)
+      perform(edit, version->nodes[index], what);
+  }
 }
 
-static void remove_node(oc_edit *edit, oc_node *node, void *unused) {
+// An owner's nodes are found even while they are ending, so that a walk under way skips them once removed.
+static void each_node(oc_edit *edit, oc_selection selection, task what) {
+  oc_table *table = &edit->store->table;
+  if (selection.owner == NULL) {
+    each_bucket(edit, selection, perform_in_bucket, &what);
+    return;
+  }
+  bool is_keyed = selection.scope == OC_ONE_KEY;
+  oc_bucket *bucket = is_keyed ? oc_keys_find(table, selection.key, NULL) : NULL;
+  while (bucket != NULL || !is_keyed) {
+    oc_node *node = oc_index_first(&edit->store->index, bucket, selection.owner);
+    for (oc_node *next; node != NULL; node = next) {
+      next = oc_index_next(node, bucket);
+      if (selection.scope != OC_EVERY_KEY || node->bucket != &table->unkeyed)
+        perform(edit, node, &what);
+    }
+    if (!is_keyed)
+      return;
+    bucket = oc_keys_find(table, selection.key, bucket);
+  }
+}
+
+void oc_table_visit(oc_table *table, oc_selection selection, oc_visitor visit, void *context) {
+  oc_edit edit;
+  oc_edit_begin(&edit, table);
+  each_node(&edit, selection, (task){just_visit, visit, context});
+  oc_commit(&edit);
+}
+
+void oc_table_remove(oc_table *table, oc_selection selection, oc_visitor visit, void *context) {
+  oc_edit edit;
+  oc_edit_begin(&edit, table);
+  each_node(&edit, selection, (task){remove_any, visit, context});
+  commit_change(&edit);
+}
+
+void oc_node_cancel(oc_node *node) {
+  oc_edit edit;
+  oc_edit_begin(&edit, node->table);
+  oc_edit_remove(&edit, node);
+  commit_change(&edit);
+}
+
+static void end_bucket(oc_edit *edit, oc_bucket *bucket, const void *unused) {
   (void)unused;
-  oc_edit_remove(edit, node);
+  oc_edit_end_bucket(edit, bucket);
 }
 
-void oc_table_remove_all(oc_table *table) {
+void oc_table_end(oc_table *table, oc_key key) {
   oc_edit edit;
   oc_edit_begin(&edit, table);
-  oc_keys_each(&edit, remove_node, NULL);
-  oc_edit_end(&edit);
+  each_bucket(&edit, (oc_selection){.scope = OC_ONE_KEY, .key = key}, end_bucket, NULL);
+  commit_change(&edit);
 }
 
-static void unlink_if_gap(oc_edit *edit, oc_node *node, void *unused) {
+void oc_table_close(oc_table *table) {
+  oc_edit edit;
+  oc_edit_begin(&edit, table);
+  OC_STORE(table->closed, true);
+  each_bucket(&edit, (oc_selection){.scope = OC_EVERYTHING}, end_bucket, NULL);
+  void *watcher = edit.store->watcher;
+  edit.store->watcher = NULL;
+  commit_change(&edit);
+  oc_swift.release(watcher);
+}
+
+static void notice(oc_edit *edit, oc_bucket *bucket, const void *unused) {
   (void)unused;
-  if (OC_LOAD(node->flags) & OC_GAP)
-    oc_edit_unlink(edit, node);
+  oc_edit_notice(edit, bucket);
 }
 
-void oc_table_close_gaps(oc_table *table) {
+void oc_table_watch(oc_table *table, void *watcher) {
   oc_edit edit;
   oc_edit_begin(&edit, table);
-  oc_list_each(&edit, &table->unkeyed, unlink_if_gap, NULL);
-  oc_edit_end(&edit);
+  if (!table->closed)
+    edit.store->watcher = swift_retain(watcher);
+  each_bucket(&edit, (oc_selection){.scope = OC_EVERYTHING}, notice, NULL);
+  oc_commit(&edit);
+}
+
+oc_counts oc_table_counts(oc_table *table, bool sweep) {
+  oc_edit edit;
+  oc_edit_begin(&edit, table);
+  if (sweep)
+    oc_edit_sweep(&edit);
+  oc_counts counts = edit.store->counts;
+  oc_commit(&edit);
+  return counts;
+}
+
+intptr_t oc_table_count(oc_table *table, oc_key key) {
+  oc_edit edit;
+  oc_edit_begin(&edit, table);
+  oc_bucket *bucket = current_bucket(table, key);
+  bool is_listed = bucket != NULL && bucket->list != NULL;
+  if (is_listed)
+    perform_in_bucket(&edit, bucket, &(task){.kind = remove_if_dead});
+  intptr_t count = is_listed ? bucket->linked : 0;
+  oc_commit(&edit);
+  return count;
 }
 
 #endif

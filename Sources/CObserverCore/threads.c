@@ -1,13 +1,23 @@
-// The record of each thread that notifies. A record only reads: it never holds garbage, so a thread that
-// idles or exits strands none. Records are recycled, so there are no more than there were threads at once.
+// Records are recycled, so there are no more than there were threads at once. None holds garbage: ck_epoch
+// 0.7.1 strands or drops a record's own, and frees it early if a call and a poll overlap.
 #ifdef OC_ENABLED
-#include "internal.h"
+#include "threads.h"
+#include "allocate.h"
+#include "oc_table.h"
+
+#include <pthread.h>
+#include <time.h>
 
 _Thread_local oc_thread *oc_this_thread;
-ck_epoch_t oc_epoch;
 
-static oc_thread *all_threads; // shared; only grows
+static ck_epoch_t epoch;
 static pthread_key_t exit_key;
+static intptr_t record_count; // shared
+
+// Records join at the head, and keep their link when they leave. So a scan that stands on one that leaves, or
+// joins again, may see others twice but misses none. Threads that exit take turns.
+static oc_thread *living; // shared
+static pthread_mutex_t exit_lock = PTHREAD_MUTEX_INITIALIZER;
 
 // Released by each thread that exits and acquired by each scan. Concurrency Kit already orders a record's
 // old thread before its new one, but ThreadSanitizer cannot see that. Telling it directly would hide a
@@ -20,33 +30,36 @@ static void unregister_thread(void *value) {
   oc_this_thread = NULL;
   OC_STORE(thread->top, &thread->frames[0]); // A callback may have ended the thread.
   __atomic_fetch_add(&departures, 1, __ATOMIC_RELEASE);
+  pthread_mutex_lock(&exit_lock);
+  oc_thread *before = thread;
+  if (!OC_REPLACE(living, before, OC_LOAD(thread->next))) {
+    while (OC_LOAD(before->next) != thread)
+      before = OC_LOAD(before->next);
+    OC_STORE(before->next, OC_LOAD(thread->next));
+  }
+  pthread_mutex_unlock(&exit_lock);
   ck_epoch_unregister(&thread->record);
 }
 
 void oc_threads_start(void) {
-  ck_epoch_init(&oc_epoch);
+  ck_epoch_init(&epoch);
   if (pthread_key_create(&exit_key, unregister_thread) != 0)
     oc_stop("no thread-local key is left");
 }
 
 void *oc_thread_register(void) {
-  oc_thread *thread = (oc_thread *)ck_epoch_recycle(&oc_epoch, NULL);
+  oc_thread *thread = (oc_thread *)ck_epoch_recycle(&epoch, NULL);
   if (thread == NULL) {
     thread = oc_map_pages(sizeof *thread);
     thread->top = thread->frames;
-    ck_epoch_register(&oc_epoch, &thread->record, NULL);
-    OC_PUSH(all_threads, thread, next);
-  } else {
-    (void)OC_LOAD(all_threads); // Shows ThreadSanitizer that the record was set up before we use it.
+    ck_epoch_register(&epoch, &thread->record, NULL);
+    OC_ADD(record_count, 1);
   }
+  OC_PUSH(living, thread, next);
   if (pthread_setspecific(exit_key, thread) != 0)
     oc_stop("out of memory for a thread's record");
   oc_this_thread = thread;
   return thread;
-}
-
-oc_thread *oc_current_thread(void) {
-  return oc_this_thread != NULL ? oc_this_thread : oc_thread_register();
 }
 
 intptr_t oc_depth(void) {
@@ -54,35 +67,14 @@ intptr_t oc_depth(void) {
   return thread == NULL ? 0 : __atomic_load_n(&thread->top, __ATOMIC_RELAXED) - thread->frames;
 }
 
-static bool is_stack_nearly_full(void) {
-  enum { margin = 64 << 10 };
-  static _Thread_local void *stack_end;
-  pthread_attr_t attributes;
-  if (stack_end == NULL && pthread_getattr_np(pthread_self(), &attributes) == 0) {
-    size_t size = 0;
-    pthread_attr_getstack(&attributes, &stack_end, &size);
-    pthread_attr_destroy(&attributes);
-  }
-  return (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack_end < margin;
-}
-
-// With large frames, as in a debug build, a cycle would overflow the stack before it reached the limit.
-void oc_check_depth(void) {
-  if (oc_depth() == OC_MAX_DEPTH || is_stack_nearly_full())
-    oc_stop("notification cycle: more nested notifications than 4096, or than the thread's stack can hold");
-}
-
 intptr_t oc_thread_records(void) {
-  intptr_t count = 0;
-  for (oc_thread *thread = OC_LOAD(all_threads); thread != NULL; thread = thread->next)
-    count++;
-  return count;
+  return OC_LOAD(record_count);
 }
 
 // A copy may mix two uses of one frame. The first of them is then over, and the second began after the
 // caller's fence, so a mixed copy can only make the caller wait needlessly.
 void oc_scan_frames(void (*visit)(oc_frame frame, bool mine, void *context), void *context) {
-  for (oc_thread *thread = OC_LOAD(all_threads); thread != NULL; thread = thread->next) {
+  for (oc_thread *thread = OC_LOAD(living); thread != NULL; thread = OC_LOAD(thread->next)) {
     oc_frame *top = OC_LOAD(thread->top);
     for (oc_frame *frame = thread->frames; frame < top; frame++) {
       oc_frame copy;
@@ -94,6 +86,22 @@ void oc_scan_frames(void (*visit)(oc_frame frame, bool mine, void *context), voi
     }
   }
   (void)OC_LOAD(departures);
+}
+
+// A search runs no client code, so one that is still in the way after many looks has lost its processor.
+static void give_way(ck_epoch_t *global, ck_epoch_record_t *record, void *looks) {
+  (void)global;
+  (void)record;
+  if (++*(unsigned *)looks % 64 == 0)
+    nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
+}
+
+void oc_wait_for_searches(void) {
+  unsigned looks = 0;
+  OC_FENCE(); // What was unlinked must show before the epoch is read, whatever the version of ck.
+  ck_epoch_synchronize_wait(&epoch, give_way, &looks);
+  // Where loads may pass loads, the pins must not be read before the sections were seen to end.
+  __atomic_thread_fence(__ATOMIC_ACQUIRE);
 }
 
 #endif

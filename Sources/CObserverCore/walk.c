@@ -1,6 +1,6 @@
 // The rarer steps of a notification. The safety argument heads oc_walk.h.
 #ifdef OC_ENABLED
-#include "internal.h"
+#include "oc_walk.h"
 
 oc_walk oc_walk_next_key(oc_table *table, oc_walk walk) {
   oc_bucket *bucket = OC_LOAD(walk.frame->bucket);
@@ -21,18 +21,10 @@ oc_walk oc_single_call(oc_node *node) {
   OC_STORE(walk.frame->list, NULL);
   if (!oc_is_cancelled(node)) {
     OC_STORE(walk.frame->cursor, node->serial);
-    oc_fence(); // Shows the cursor before the flag is read. Pairs with the fence before a canceller's scan.
+    OC_FENCE(); // Shows the cursor before the flag is read. Pairs with the fence before a canceller's scan.
     walk.count = !oc_is_cancelled(node);
   }
   return walk;
-}
-
-void *oc_node_copy_courier(oc_node *node) {
-  oc_thread *thread = oc_current_thread();
-  oc_section_begin(thread);
-  void *courier = swift_retain(OC_LOAD(node->courier));
-  ck_epoch_end(&thread->record, NULL);
-  return courier;
 }
 
 #endif

@@ -5,8 +5,7 @@
 // A field marked "shared" is accessed with the atomic macros below, one marked "writer" under the table's
 // lock, and any other does not change once it is published. Swift cannot import a struct that has an _Atomic
 // member, so the macros use the compiler's builtins.
-#ifndef OC_LAYOUT_H
-#define OC_LAYOUT_H
+#pragma once
 
 #include "../../CConcurrencyKit/shim.h"
 
@@ -18,19 +17,25 @@
 // ThreadSanitizer each ordering that we rely on, though it cannot see into Concurrency Kit.
 #define OC_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 #define OC_STORE(field, value) __atomic_store_n(&(field), (value), __ATOMIC_RELEASE)
+#define OC_ADD(field, amount) __atomic_add_fetch(&(field), (amount), __ATOMIC_ACQ_REL)
+#define OC_EXCHANGE(field, value) __atomic_exchange_n(&(field), (value), __ATOMIC_ACQ_REL)
+#define OC_REPLACE(field, expected, value)                                                                   \
+  __atomic_compare_exchange_n(&(field), &(expected), (value), false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
+// Pushes on a lock-free stack.
+#define OC_PUSH(head, item, link)                                                                            \
+  for (__typeof__(head) top = OC_LOAD(head); OC_STORE((item)->link, top), !OC_REPLACE(head, top, item);) {   \
+  }
+#define OC_FENCE() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #define OC_INLINE static inline __attribute__((always_inline))
 #define OC_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 enum {
   OC_CANCELLED = 1U << 0, // No call may begin. Never cleared.
   OC_RELEASED = 1U << 1,  // The handler is gone, or there never was one.
-  OC_ENDED = 1U << 2,     // The table's own lease is used up: the table closed, or a one-time node fired.
-  OC_SPENT = 1U << 3,     // Handed to the reaper, which takes a node once.
-  OC_ONCE = 1U << 4,
-  OC_ROUTED = 1U << 5, // Has a courier.
-  OC_OWNED = 1U << 6,
-  OC_FENCED = 1U << 7, // The kernel refused membarrier, so every call fences for itself.
-  OC_GAP = 1U << 8,    // Cancelled, but keeps its position until the gaps are closed.
+  OC_SPENT = 1U << 2,     // Handed to the reaper, which takes a node once.
+  OC_OWNED = 1U << 3,
+  OC_HANDS_OWNER = 1U << 4, // The handler takes the owner as an argument.
+  OC_FENCED = 1U << 5,      // The kernel refused membarrier, so every call fences for itself.
 };
 
 // A Swift function value. The core owns `context`.
@@ -50,13 +55,12 @@ typedef struct oc_node {
   uint32_t references; // shared: keep this memory. One for each version of the list, and for each handle.
   uint64_t serial;     // Even, and rising in the order of adding within a table.
   oc_handler handler;
-  void *owner;   // An unowned count is held for as long as the node is.
-  void *courier; // shared
+  void *owner;      // An unowned count is held for as long as the node is.
+  void *attachment; // shared: an object that the core only keeps. Set once.
   struct oc_table *table;
   struct oc_bucket *bucket; // writer: NULL once unlinked
   oc_link links[2];         // writer
   struct oc_node *next_spent;
-  uint32_t leases; // shared: keep the registration. The table's own, and one for each waiting delivery.
 } oc_node;
 
 // Slots below `count` never change. A writer appends in place, or publishes a new version.
@@ -70,7 +74,7 @@ typedef struct oc_list {
 enum { OC_KEY_INTEGER = 0, OC_KEY_BOXED = 1, OC_KEY_NONE = 2 };
 
 // Two keys are equal if their words are, and, for OC_KEY_BOXED, Swift finds their boxes equal too. There,
-// `low` is the key's hash value.
+// `low` is the key's hash value. Any other key may have a box as well, to be named by.
 typedef struct oc_key {
   uint64_t low;
   uint64_t high;
@@ -78,10 +82,10 @@ typedef struct oc_key {
 } oc_key;
 
 typedef struct oc_bucket {
-  oc_list *list; // shared: a keyed bucket whose list is NULL is dead for good
+  oc_list *list; // shared: once it is NULL, a keyed bucket is dead for good, though its nodes may be ending
   oc_key key;
   struct oc_bucket *next; // shared: the next bucket with the same hash
-  uint32_t linked;        // writer: how many of the list's nodes are still linked
+  uint32_t linked;        // writer: how many nodes point here
 } oc_bucket;
 
 // Hash -> first bucket. `table` has them all. A get from it takes 25 ns, half of a keyed notification, so
@@ -89,6 +93,8 @@ typedef struct oc_bucket {
 typedef struct oc_map {
   ck_ht_t table;
   size_t shortcut_mask;
+  size_t capacity;
+  size_t removals;        // writer
   oc_bucket *shortcuts[]; // shared
 } oc_map;
 
@@ -107,14 +113,13 @@ typedef struct oc_frame {
   uint64_t cursor;   // A node's serial while its handler may be running; an odd number between nodes.
 } oc_frame;
 
-enum { OC_SINGLE_CALL = 1, OC_PROMISED_DEPTH = 1024, OC_MAX_DEPTH = 4096 };
+// Swift stops the program when the last frame is pushed.
+enum { OC_SINGLE_CALL = 1, OC_FRAME_COUNT = 4097 };
 
 // Other threads scan this, so it is never moved or freed, only recycled. Deep frames are untouched pages.
 typedef struct oc_thread {
   ck_epoch_record_t record;
-  struct oc_thread *next;
-  oc_frame *top; // shared: one past the innermost frame
-  oc_frame frames[OC_MAX_DEPTH];
+  struct oc_thread *next; // shared
+  oc_frame *top;          // shared: one past the innermost frame
+  oc_frame frames[OC_FRAME_COUNT];
 } oc_thread;
-
-#endif

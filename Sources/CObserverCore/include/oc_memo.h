@@ -1,7 +1,6 @@
 // Remembers a fact about a pair of Swift types. Types live as long as the process, and so do memos: the
 // chains only grow, which lets any thread read and add without a lock.
-#ifndef OC_MEMO_H
-#define OC_MEMO_H
+#pragma once
 
 #include "oc_layout.h"
 
@@ -9,7 +8,7 @@ typedef struct oc_memo {
   const void *first;
   const void *second;
   struct oc_memo *next;
-  bool holds;
+  uint8_t fact;
   uintptr_t words[];
 } oc_memo;
 
@@ -34,6 +33,4 @@ OC_INLINE const void *oc_memo_words(const oc_memo *memo) {
 }
 
 // Copies `size` bytes into a new memo. Racing threads may add the same fact twice, which is harmless.
-oc_memo *oc_memo_add(const void *first, const void *second, bool holds, const void *bytes, intptr_t size);
-
-#endif
+oc_memo *oc_memo_add(const void *first, const void *second, uint8_t fact, const void *bytes, intptr_t size);

@@ -1,7 +1,6 @@
 // Every entry point of the Swift runtime that we use, and every fact about its layout. They hold for native
 // Swift objects, which all objects are where there is no Objective-C runtime. RuntimeTests checks each.
-#ifndef OC_RUNTIME_H
-#define OC_RUNTIME_H
+#pragma once
 
 #include "oc_layout.h"
 
@@ -15,6 +14,8 @@ extern void *swift_tryRetain(void *object);
 extern bool swift_isDeallocating(void *object);
 extern bool swift_dynamicCast(void *result, void *source, const void *source_type, const void *target_type,
                               size_t flags);
+// Finds isolated conformances too, from any thread. It forgets a failure when a library is loaded.
+extern const void *swift_conformsToProtocol(const void *type, const void *protocol);
 
 // The node's owner, retained, or NULL if it has died.
 OC_INLINE void *oc_copy_owner(oc_node *node) {
@@ -29,11 +30,33 @@ OC_INLINE const void *oc_class_of(const void *object) {
   return *(const void *const *)object;
 }
 
+enum { OC_KIND_CLASS = 0, OC_KIND_EXISTENTIAL = 0x303, OC_KIND_EXTENDED_EXISTENTIAL = 0x307 };
+
+OC_INLINE uintptr_t oc_kind_of(const void *type) {
+  return *(const uintptr_t *)type;
+}
+
 // Whether the type is a class or an existential, whose values hold an object in their first word.
 OC_INLINE bool oc_type_holds_reference(const void *type) {
-  enum { kind_class = 0, kind_existential = 0x303, kind_extended_existential = 0x307 };
-  uintptr_t kind = *(const uintptr_t *)type;
-  return kind == kind_class || kind == kind_existential || kind == kind_extended_existential;
+  uintptr_t kind = oc_kind_of(type);
+  return kind == OC_KIND_CLASS || kind == OC_KIND_EXISTENTIAL || kind == OC_KIND_EXTENDED_EXISTENTIAL;
+}
+
+// A protocol that an existential type names and the object's class does not conform to, or NULL.
+OC_INLINE const void *oc_missing_protocol(const void *object, const void *type) {
+  enum { has_superclass = 1 << 30 };
+  const struct {
+    uintptr_t kind;
+    uint32_t flags;
+    uint32_t count;
+    const void *words[];
+  } *existential = type;
+  for (uint32_t index = 0; oc_kind_of(type) == OC_KIND_EXISTENTIAL && index < existential->count; index++) {
+    const void *protocol = existential->words[index + !!(existential->flags & has_superclass)];
+    if (swift_conformsToProtocol(oc_class_of(object), protocol) == NULL)
+      return protocol;
+  }
+  return NULL;
 }
 
 // Casts as `as?` does, but refuses conformances that are isolated to an actor, so that the answer is the
@@ -43,5 +66,3 @@ OC_INLINE bool oc_cast_without_isolation(void *result, void *object, const void 
   return swift_dynamicCast(result, (void *)&object, oc_class_of(object), type,
                            prohibit_isolated_conformances);
 }
-
-#endif

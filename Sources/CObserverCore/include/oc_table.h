@@ -1,67 +1,84 @@
 // Changing and counting a table. Any thread may call all of this, from a callback too. Writers of one table
 // take turns under its lock, and release Swift objects only after they have let go of it.
-#ifndef OC_TABLE_H
-#define OC_TABLE_H
+#pragma once
 
 #include "oc_layout.h"
 
-// Compares two boxed keys. It runs under the table's lock.
-typedef bool (*oc_key_equality)(void *, void *);
+// The core's calls up to Swift.
+typedef struct oc_callbacks {
+  bool (*keys_are_equal)(void *box, void *other); // The only one that runs under a table's lock.
+  void (*key_did_change)(void *watcher, void *box);
+  void (*release)(void *object); // For whatever may run a client's deinit. The object may be NULL.
+} oc_callbacks;
 
-// What to add. The table takes over the handler, and takes its own counts on the owner and the courier.
-typedef struct oc_entry {
-  oc_handler handler; // Optional.
-  void *owner;        // Optional.
-  void *courier;      // Optional.
-  bool once;
-  bool unique; // If the owner is under this key already, change only its courier.
-} oc_entry;
+// Once, before anything else.
+void oc_start(oc_callbacks callbacks);
 
-oc_table *oc_table_create(oc_key_equality equal);
+oc_table *oc_table_create(void);
 
 // Gives up the creator's reference. Close the table first.
 void oc_table_release(oc_table *table);
 
-// Later walks find nothing and later adds are refused. Each node goes once the walks under way have passed
-// it and its waiting deliveries have run.
-void oc_table_close(oc_table *table);
+// What to add; every part is optional. The table takes over the handler, and takes its own counts on the
+// owner and the attachment.
+typedef struct oc_entry {
+  oc_handler handler;
+  void *owner;
+  void *attachment;
+  bool hands_owner;
+} oc_entry;
 
-// Returns a retained handle, or NULL if the table is closed or the entry is unique.
+// Returns a handle, which keeps the memory of the node but not its handler; or NULL if the table is closed.
 oc_node *oc_table_add(oc_table *table, oc_key key, oc_entry entry);
-
-// With `leaving_gap`, the nodes are cancelled but keep their positions until oc_table_close_gaps.
-void oc_table_remove(oc_table *table, oc_key key, const void *owner, bool leaving_gap);
-void oc_table_remove_from_all_keys(oc_table *table, const void *owner);
-void oc_table_remove_all(oc_table *table);
-void oc_table_close_gaps(oc_table *table);
-
-// Live registrations under one key, live registrations under any, and keys that have one.
-intptr_t oc_table_count(oc_table *table, oc_key key);
-intptr_t oc_table_total_count(oc_table *table);
-intptr_t oc_table_key_count(oc_table *table);
-
-// Runs under the table's lock, so it may do no more than retain and record what it is given.
-typedef void (*oc_visitor)(void *item, void *context);
-
-// Visits each position of the unkeyed list: its owner, retained, or NULL for a gap or a dead owner.
-void oc_table_visit_positions(oc_table *table, oc_visitor visit, void *context);
-
-// Visits a retained handle to each live node, in no order.
-void oc_table_visit_nodes(oc_table *table, oc_visitor visit, void *context);
-
-// A handle keeps the memory of a node and of its table, but not the handler.
-void oc_node_retain(oc_node *node);
 void oc_node_release(oc_node *node);
+
+// If the owner is under the key already, that node only gains the attachment. If it had one, it keeps that,
+// which is returned retained.
+void *oc_table_add_unique(oc_table *table, oc_key key, oc_entry entry);
+
+// Which nodes: those of one key, of every key, or the unkeyed ones too; and of one owner, unless that is
+// NULL.
+typedef enum oc_scope { OC_ONE_KEY, OC_EVERY_KEY, OC_EVERYTHING } oc_scope;
+typedef struct oc_selection {
+  oc_scope scope;
+  oc_key key;
+  const void *owner;
+} oc_selection;
+
+// Runs under the table's lock, so it may only record what it is given: a new handle, and the key's box.
+typedef void (*oc_visitor)(oc_node *node, void *box, void *context);
+
+// Visits the nodes that are not cancelled; those of one key and any owner in order.
+void oc_table_visit(oc_table *table, oc_selection selection, oc_visitor visit, void *context);
+
+// Visits those of the removed nodes that have an attachment.
+void oc_table_remove(oc_table *table, oc_selection selection, oc_visitor visit, void *context);
 
 void oc_node_cancel(oc_node *node);
 
-// Waits until no thread is calling a cancelled node. Not for use inside a callback.
-void oc_node_wait(oc_node *node);
+// Releases a cancelled node's handler and returns true, unless it is being called. `cursors_show` says that
+// there has been a barrier since it was cancelled.
+bool oc_node_release_if_idle(oc_node *node, bool cursors_show);
 
-// A lease is the right to one later call, which survives the closing of the table, and is a handle too.
-// Fails if the node is cancelled, or is one-time and has been leased before.
-bool oc_node_lease(oc_node *node);
-void oc_node_return_lease(oc_node *node);
+// Later walks of the key do not find its present nodes. Each goes once the walks under way have passed it.
+void oc_table_end(oc_table *table, oc_key key);
+
+// Ends every key, and refuses later adds.
+void oc_table_close(oc_table *table);
+
+// Tells the watcher of each key that has nodes now, and of each that comes or goes later, with a NULL box for
+// the unkeyed list. The table keeps it until it closes. Call it once.
+void oc_table_watch(oc_table *table, void *watcher);
+
+typedef struct oc_counts {
+  intptr_t registrations;
+  intptr_t keys;
+  intptr_t ending; // Nodes of ended keys, which count as neither.
+} oc_counts;
+
+// With `sweep`, and for one key always, dead owners are removed first.
+oc_counts oc_table_counts(oc_table *table, bool sweep);
+intptr_t oc_table_count(oc_table *table, oc_key key);
 
 // How many nodes, and how many threads' records, exist in the process.
 intptr_t oc_live_nodes(void);
@@ -70,5 +87,3 @@ intptr_t oc_thread_records(void);
 OC_INLINE const char *oc_concurrency_kit_version(void) {
   return CK_VERSION;
 }
-
-#endif

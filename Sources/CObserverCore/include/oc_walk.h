@@ -10,10 +10,9 @@
 // 3. The cursor protects the handler. A walk stores the cursor and then reads the node's flags, with no
 //    fence. A canceller sets the flag and, if another thread is walking that table, makes every thread fence
 //    (membarrier) before it believes a cursor. So either it sees the cursor, or the walk sees the flag.
-#ifndef OC_WALK_H
-#define OC_WALK_H
+#pragma once
 
-#include "oc_layout.h"
+#include "oc_hash.h"
 
 // A frame, and the nodes that were in the list when the walk began.
 typedef struct oc_walk {
@@ -24,28 +23,14 @@ typedef struct oc_walk {
 } oc_walk;
 
 extern _Thread_local oc_thread *oc_this_thread __attribute__((tls_model("initial-exec")));
-extern uint64_t oc_seeds[3];
 
 __attribute__((cold)) void *oc_thread_register(void);
-__attribute__((cold)) void oc_check_depth(void);
-void oc_node_settle(oc_node *node);
 
 // How many walks and single calls this thread is inside.
 intptr_t oc_depth(void);
 
-OC_INLINE uint64_t oc_fold(uint64_t left, uint64_t right) {
-  __uint128_t product = (__uint128_t)left * right;
-  return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-// Seeded for each process. Never 0 or UINTPTR_MAX, which ck_ht would lose.
-OC_INLINE uint64_t oc_hash(uint64_t low, uint64_t high) {
-  uint64_t hash = oc_fold(oc_fold(low ^ oc_seeds[0], high ^ oc_seeds[1]), oc_seeds[2]);
-  return (hash >> 2) | (UINT64_C(1) << 62);
-}
-
 // The first bucket with this hash. Call it in an epoch section or under the table's lock.
-oc_bucket *oc_chain(oc_table *table, uint64_t hash);
+oc_bucket *oc_chain(oc_map *map, uint64_t hash);
 
 // The same, for a key's words.
 OC_INLINE oc_bucket *oc_chain_for_key(oc_table *table, uint64_t low, uint64_t high) {
@@ -55,7 +40,7 @@ OC_INLINE oc_bucket *oc_chain_for_key(oc_table *table, uint64_t low, uint64_t hi
     return NULL;
   oc_bucket *first = OC_LOAD(map->shortcuts[hash & map->shortcut_mask]);
   if (OC_UNLIKELY(first == NULL || first->key.low != low || first->key.high != high))
-    return oc_chain(table, hash);
+    return oc_chain(map, hash);
   return first;
 }
 
@@ -64,12 +49,14 @@ OC_INLINE oc_walk oc_push_frame(uintptr_t table) {
   if (OC_UNLIKELY(thread == NULL))
     thread = oc_thread_register();
   oc_frame *frame = __atomic_load_n(&thread->top, __ATOMIC_RELAXED);
-  if (OC_UNLIKELY(frame >= thread->frames + OC_PROMISED_DEPTH))
-    oc_check_depth();
   OC_STORE(frame->cursor, 0);
   OC_STORE(frame->table, table);
   OC_STORE(thread->top, frame + 1);
   return (oc_walk){thread, frame, NULL, 0};
+}
+
+OC_INLINE bool oc_walk_is_at_least(oc_walk walk, intptr_t depth) {
+  return walk.frame >= ((oc_thread *)walk.thread)->frames + depth - 1;
 }
 
 OC_INLINE void oc_section_begin(oc_thread *thread) {
@@ -129,7 +116,7 @@ OC_INLINE void oc_walk_end(oc_walk walk) {
   OC_STORE(((oc_thread *)walk.thread)->top, walk.frame);
 }
 
-// Begins a call to one leased node outside any list. Returns a count of 1 if the handler may run, and then
+// Begins a call to one node outside any list. Returns a count of 1 if the handler may run, and then
 // oc_leave must follow. Either way, oc_walk_end ends it.
 oc_walk oc_single_call(oc_node *node);
 
@@ -137,44 +124,42 @@ OC_INLINE bool oc_is_cancelled(oc_node *node) {
   return OC_LOAD(node->flags) & OC_CANCELLED;
 }
 
-// Whether the node is to be called here and now, every time.
-OC_INLINE bool oc_is_direct(oc_node *node) {
-  return !(OC_LOAD(node->flags) & (OC_CANCELLED | OC_ONCE | OC_ROUTED));
+OC_INLINE bool oc_hands_owner(oc_node *node) {
+  return OC_LOAD(node->flags) & OC_HANDS_OWNER;
 }
 
-OC_INLINE bool oc_has_owner(oc_node *node) {
-  return node->owner != NULL;
+OC_INLINE void *oc_attachment(oc_node *node) {
+  return OC_LOAD(node->attachment);
 }
 
 OC_INLINE void *oc_handler_address(oc_node *node) {
   return &node->handler;
 }
 
-// Moves the cursor to the node, and returns true if it is direct, has no owner, and so may be called at once.
-// Then oc_leave_plain must follow; otherwise oc_enter_other.
+// Moves the cursor to the node, and returns true if it has no owner and may be called at once. Then
+// oc_leave_plain must follow; otherwise oc_enter_other.
 OC_INLINE bool oc_enter_plain(oc_frame *frame, oc_node *node) {
   OC_STORE(frame->cursor, node->serial);
   // Holds the compiler to this order. The canceller's membarrier does the same for the processor.
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  return !(OC_LOAD(node->flags) & (OC_CANCELLED | OC_ONCE | OC_ROUTED | OC_OWNED | OC_FENCED));
+  return !(OC_LOAD(node->flags) & (OC_CANCELLED | OC_OWNED | OC_FENCED));
 }
 
-// Returns true if the node is direct, and its handler may be used until oc_leave. Otherwise the cursor steps
-// back, since a later call under a lease has a cursor of its own.
-OC_INLINE bool oc_enter_other(oc_frame *frame, oc_node *node) {
+// Returns true if the node's handler may be used until oc_leave.
+OC_INLINE bool oc_enter_other(oc_node *node) {
   if (OC_UNLIKELY(OC_LOAD(node->flags) & OC_FENCED))
-    __atomic_thread_fence(__ATOMIC_SEQ_CST); // Shows the cursor first. Pairs with the canceller's fence.
-  if (oc_is_direct(node))
-    return true;
-  OC_STORE(frame->cursor, node->serial - 1);
-  return false;
+    OC_FENCE(); // Shows the cursor first. Pairs with the canceller's fence.
+  return !oc_is_cancelled(node);
 }
+
+// Releases a cancelled node's handler if that is certainly safe, and else sees that someone will.
+void oc_settle(oc_node *node);
 
 // May release the handler, if it was cancelled during the call.
 OC_INLINE void oc_leave(oc_frame *frame, oc_node *node) {
   OC_STORE(frame->cursor, node->serial + 1);
   if (OC_UNLIKELY(oc_is_cancelled(node)))
-    oc_node_settle(node);
+    oc_settle(node);
 }
 
 // May leave the cursor where it is, so the walk's next step must be to enter another node or to end.
@@ -184,9 +169,4 @@ OC_INLINE void oc_leave_plain(oc_frame *frame, oc_node *node) {
 }
 
 // Cancels a node whose owner was found dead, and leaves it to the reaper to unlink.
-void oc_node_abandon(oc_node *node);
-
-// The node's courier, retained, or NULL.
-void *oc_node_copy_courier(oc_node *node);
-
-#endif
+void oc_abandon(oc_node *node);

@@ -30,14 +30,17 @@
 #endif
 
 extension ChangePublisher {
-  func sendOnMainActorLater() { MainCourier.shared.deliver { self.send() } }
+  func sendOnMainActorLater() { sendOnMainActor {} }
 
   nonisolated(nonsending) func sendOnMainActor() async {
-    await withCheckedContinuation { continuation in
-      MainCourier.shared.deliver {
-        self.send()
-        continuation.resume()
-      }
+    await withCheckedContinuation { continuation in sendOnMainActor { continuation.resume() } }
+  }
+
+  private func sendOnMainActor(then done: @escaping @Sendable () -> Void) {
+    let publisher = Unchecked(self)  // Any thread may send; it is the subscribers that the compiler cannot check.
+    MainCourier().deliver {
+      publisher.value.send()
+      done()
     }
   }
 }

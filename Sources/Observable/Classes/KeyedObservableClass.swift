@@ -17,17 +17,17 @@ nonisolated open class KeyedObservableClass: ObservableClass, KeyedObservable {
   /// Removes an observer from a key, and drops the key's deliveries to it that wait on a queue.
   @inlinable
   public final func removeKeyedObserver<Key: Hashable>(key: Key, _ observer: AnyObject) {
-    registry.table.remove(observer, at: .erased(key))
+    registry.remove(observer, at: .erased(key))
   }
 
   /// Removes an observer from every key. If it is an unkeyed observer too, it remains one.
-  public final func removeObserverFromAllKeys(_ observer: AnyObject) { registry.table.removeFromAllKeys(observer) }
+  public final func removeObserverFromAllKeys(_ observer: AnyObject) { registry.removeFromAllKeys(observer) }
 
   /// How many of a key's observers are alive. Counting them takes O(*n*).
   public final func observerCount<Key: Hashable>(key: Key) -> Int { registry.table.count(at: .erased(key)) }
 
   /// How many keys have an observer that is alive. Counting them takes O(*n*) in all observers.
-  public final var keyCount: Int { registry.table.keyCount }
+  public final var keyCount: Int { registry.table.counts().keys }
 
   /// Calls `code` with the key and each of its observers that is a `T`, in the order in which they were added.
   ///

@@ -34,10 +34,10 @@ nonisolated open class ObservableClass: Observable {
   }
 
   /// Removes an unkeyed observer, and drops its deliveries that wait on a queue.
-  public final func removeObserver(_ observer: AnyObject) { registry.table.remove(observer) }
+  public final func removeObserver(_ observer: AnyObject) { registry.remove(observer) }
 
   /// Removes every observer, keyed ones too.
-  public final func removeAllObservers() { registry.table.removeAll() }
+  public final func removeAllObservers() { registry.removeAll() }
 
   /// How many unkeyed observers are alive. Counting them takes O(*n*).
   public final var observerCount: Int { registry.table.count() }

@@ -26,24 +26,56 @@ struct ObserverRegistry: ~Copyable {
     defaultDelivery = delivery
   }
 
+  /// The attachment of an observer that has ever had a courier. What it carries is the sender's closure.
+  @usableFromInline
+  typealias ObserverRoute = Route<(AnyObject) -> Void>
+
   @inlinable @inline(__always)
   func add<Key>(_ observer: AnyObject, at key: TableKey<Key> = TableKey<Never>.unkeyed, delivery: Delivery?) {
-    table.add(Entry(observer: observer, courier: courier(for: delivery)), at: key)
+    let courier = courier(for: observer, delivery)
+    let route = courier.map { ObserverRoute(owner: observer, courier: $0) { observer, visit in visit(observer!) } }
+    let earlier = table.addUnique(Entry(observer: observer, attachment: route), at: key)
+    (earlier as! ObserverRoute?)?.reroute(observer, to: courier)
   }
 
   @usableFromInline
-  func courier(for delivery: Delivery?) -> (any Courier)? {
-    (delivery ?? defaultDelivery ?? whereTheCallerIs()).courier
+  func courier(for observer: AnyObject, _ delivery: Delivery?) -> (any Courier)? {
+    (delivery ?? defaultDelivery ?? whereTheCallerIs()).courier(parties: [ObjectIdentifier(observer)])
   }
 
   @inlinable @inline(__always)
+  func remove<Key>(_ observer: AnyObject, at key: TableKey<Key> = TableKey<Never>.unkeyed) {
+    Subscription.cancel(table.remove(observer, at: key))
+  }
+
+  func removeFromAllKeys(_ observer: AnyObject) {
+    Subscription.cancel(table.remove(Selection(scope: .everyKey, owner: observer)))
+  }
+
+  func removeAll() { Subscription.cancel(table.remove(Selection())) }
+
+  @inlinable @inline(__always)
   func notify<Target>(_ code: @escaping (Target) -> Void) {
-    table.forEachOwner(at: TableKey<Never>.unkeyed, now: code, later: { Self.boxed(code) })
+    table.forEachOwner(at: TableKey<Never>.unkeyed, code) { route in Self.divert(to: route) { Self.boxed(code) } }
   }
 
   @inlinable @inline(__always)
   func notify<Target, Key: Hashable>(key: Key, _ code: @escaping (Key, Target) -> Void) {
-    table.forEachOwner(at: .erased(key), now: { code(key, $0) }, later: { Self.boxed(code, key: key) })
+    table.forEachOwner(at: .erased(key)) {
+      code(key, $0)
+    } divert: { route in
+      Self.divert(to: route) { Self.boxed(code, key: key) }
+    }
+  }
+
+  /// Casts the observer where it is delivered to, since an isolated conformance holds only there.
+  @inlinable @inline(__always)
+  static func divert<Target>(to attachment: AnyObject, _ escapingCode: () -> (Target) -> Void) -> Bool {
+    let route = unsafeDowncast(attachment, to: ObserverRoute.self)
+    guard !route.isImmediate else { return false }
+    let code = escapingCode()
+    route.send { if let target = cast($0, to: Target.self) { code(target) } }
+    return true
   }
 
   // A closure that may escape costs an allocation, even on the calls where it does not. The optimiser moves that into
@@ -65,7 +97,7 @@ struct ObserverRegistry: ~Copyable {
   }
 
   private func whereTheCallerIs() -> Delivery {
-    if MainCourier.isCurrent { return .mainActor }
+    if MainCourier.isOnMainActor { return .mainActor }
     if let queue = OperationQueue.current?.underlyingQueue { return .queue(queue) }
     return .queue(ownQueue.value { DispatchQueue(label: "Observable.ObservableThread") })
   }

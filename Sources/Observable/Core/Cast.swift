@@ -1,3 +1,13 @@
+/// `object as? Target`, as fast as this build can tell.
+@inlinable
+func cast<Target>(_ object: AnyObject, to _: Target.Type) -> Target? {
+  #if CK_BACKEND
+    CastCache<Target>().cast(consuming: Unmanaged.passRetained(object).toOpaque())
+  #else
+    castAtRunTime(object, to: Target.self)
+  #endif
+}
+
 /// `object as? Target`, always decided by the runtime.
 ///
 /// Once the optimiser of Swift 6.3 knows `Target`, it asks only whether the class conforms, and so lets a main-actor

@@ -1,65 +1,44 @@
-/// What a family asks a table of `Message`s to add.
+/// What a table of `Message`s is asked to add. Owners are held weakly. An attachment is an object that the table keeps
+/// for the layers above, and hands back.
 @usableFromInline
 struct Entry<Message> {
   @usableFromInline
   let untyped: UntypedEntry
 
+  /// A closure that lasts as long as its owner, if it has one, but does not keep it alive during a call.
+  @inlinable @inline(__always)
+  init(watching owner: AnyObject? = nil, attachment: AnyObject? = nil, handler: Handler.Plain<Message>) {
+    untyped = UntypedEntry(owner: owner, handler: Handler(handler), handsOwner: false, attachment: attachment)
+  }
+
   /// A closure with no owner.
   @inlinable @inline(__always)
-  init(courier: (any Courier)? = nil, kind: UntypedEntry.Kind = .repeating, handler: @escaping (Message) -> Void) {
-    untyped = UntypedEntry(owner: nil, handler: Handler(plain: handler), courier: courier, kind: kind)
-  }
+  init(handler: @escaping (Message) -> Void) { self.init(handler: Handler.Plain(handler)) }
 
   /// A closure that lasts as long as its owner, and is handed it.
   @inlinable @inline(__always)
-  init<Owner: AnyObject>(
-    owner: Owner, courier: (any Courier)? = nil, kind: UntypedEntry.Kind = .repeating,
-    handler: @escaping (Owner, Message) -> Void
-  ) {
-    let erased = Handler(owned: { owner, message in handler(unsafeDowncast(owner, to: Owner.self), message) })
-    untyped = UntypedEntry(owner: owner, handler: erased, courier: courier, kind: kind)
+  init<Owner: AnyObject>(owner: Owner, attachment: AnyObject? = nil, handler: @escaping (Owner, Message) -> Void) {
+    let erased = Handler(Handler.Owned { owner, message in handler(unsafeDowncast(owner, to: Owner.self), message) })
+    untyped = UntypedEntry(owner: owner, handler: erased, handsOwner: true, attachment: attachment)
   }
 
-  /// A closure that lasts as long as its owner, if it has one, and is not handed it.
-  @inline(__always)
-  init(lastingAsLongAs owner: AnyObject?, courier: (any Courier)?, handler: @escaping (Message) -> Void) {
-    let erased = owner == nil ? Handler(plain: handler) : Handler(owned: { handler($1) })
-    untyped = UntypedEntry(owner: owner, handler: erased, courier: courier, kind: .repeating)
-  }
-
-  /// An observer for which each sender brings the closure, as in `withObservers`.
+  /// An owner with no handler, for which each sender brings the closure, as in `withObservers`.
   @inlinable @inline(__always)
-  init(observer: AnyObject, courier: (any Courier)?) where Message == Never {
-    untyped = UntypedEntry(owner: observer, handler: nil, courier: courier, kind: .unique)
+  init(observer: AnyObject?, attachment: AnyObject?) where Message == Never {
+    untyped = UntypedEntry(owner: observer, handler: nil, handsOwner: false, attachment: attachment)
   }
 }
 
 /// An entry as a backend gets it.
 @usableFromInline
 struct UntypedEntry {
-  @usableFromInline
-  enum Kind {
-    case repeating
-    case once
-    /// If the owner is under the key already, only its courier changes.
-    case unique
-  }
-
-  /// To be held weakly.
   let owner: AnyObject?
   let handler: Handler?
-  /// Absent for immediate delivery.
-  let courier: (any Courier)?
-  let kind: Kind
+  let handsOwner: Bool
+  let attachment: AnyObject?
 
   @usableFromInline
-  init(owner: AnyObject?, handler: Handler?, courier: (any Courier)?, kind: Kind) {
-    (self.owner, self.handler, self.courier, self.kind) = (owner, handler, courier, kind)
+  init(owner: AnyObject?, handler: Handler?, handsOwner: Bool, attachment: AnyObject?) {
+    (self.owner, self.handler, self.handsOwner, self.attachment) = (owner, handler, handsOwner, attachment)
   }
-}
-
-/// Takes a call away from the sender, to run it somewhere else.
-@usableFromInline
-protocol Courier: AnyObject, Sendable {
-  func deliver(_ call: @escaping () -> Void)
 }

@@ -26,18 +26,40 @@ struct Handler {
   private let erased: () -> Void
 
   @inlinable @inline(__always)
-  init<Message>(plain call: @escaping (Message) -> Void) { self = unsafeBitCast(Plain(call), to: Handler.self) }
+  init<Message>(_ plain: Plain<Message>) { self = unsafeBitCast(plain, to: Handler.self) }
 
   @inlinable @inline(__always)
-  init<Message>(owned call: @escaping (AnyObject, Message) -> Void) {
-    self = unsafeBitCast(Owned(call), to: Handler.self)
+  init<Message>(_ owned: Owned<Message>) { self = unsafeBitCast(owned, to: Handler.self) }
+}
+
+/// Calls a handler where it lies, through a borrowing method of a non-copyable type. Every other way that was tried
+/// retains it first, which costs several times the call.
+extension Handler {
+  @usableFromInline
+  struct PlainInPlace<Message>: ~Copyable {
+    @usableFromInline
+    let handler: (Message) -> Void
+
+    @inlinable @inline(__always)
+    borrowing func call(_ message: Message) { handler(message) }
+  }
+
+  @usableFromInline
+  struct OwnedInPlace<Message>: ~Copyable {
+    @usableFromInline
+    let handler: (AnyObject, Message) -> Void
+
+    @inlinable @inline(__always)
+    borrowing func call(_ owner: AnyObject, _ message: Message) { handler(owner, message) }
   }
 
   @inlinable @inline(__always)
-  func callPlain<Message>(_ message: Message) { unsafeBitCast(self, to: Plain<Message>.self).call(message) }
+  static func call<Message>(at address: UnsafeRawPointer, _ message: Message) {
+    address.assumingMemoryBound(to: PlainInPlace<Message>.self).pointee.call(message)
+  }
 
   @inlinable @inline(__always)
-  func callOwned<Message>(_ owner: AnyObject, _ message: Message) {
-    unsafeBitCast(self, to: Owned<Message>.self).call(owner, message)
+  static func call<Message>(at address: UnsafeRawPointer, _ owner: AnyObject, _ message: Message) {
+    address.assumingMemoryBound(to: OwnedInPlace<Message>.self).pointee.call(owner, message)
   }
 }

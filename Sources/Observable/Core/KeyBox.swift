@@ -1,15 +1,24 @@
 /// A stored key, of a type that the table does not know.
 @usableFromInline
 class AnyKeyBox {
+  @inlinable
+  init() {}
+
   @usableFromInline
   var erased: AnyHashable { preconditionFailure("KeyBox overrides this") }
 
   func isEqual(to other: AnyKeyBox) -> Bool { preconditionFailure("KeyBox overrides this") }
 
+  /// For a table whose keys are all of one type.
+  @inlinable @inline(__always)
+  final func key<Key: Hashable>(as _: Key.Type) -> Key { unsafeDowncast(self, to: KeyBox<Key>.self).key }
+
+  @inlinable @inline(__always)
+  final func holds<Key: Hashable>(exactly key: Key) -> Bool { unsafeDowncast(self, to: KeyBox<Key>.self).key == key }
+
   @inlinable
   final func holds<Key: Hashable>(_ key: Key) -> Bool {
-    guard type(of: self) == KeyBox<Key>.self else { return erased == AnyHashable(erasing: key) }
-    return unsafeDowncast(self, to: KeyBox<Key>.self).key == key
+    type(of: self) == KeyBox<Key>.self ? holds(exactly: key) : erased == AnyHashable(erasing: key)
   }
 }
 
@@ -18,7 +27,7 @@ final class KeyBox<Key: Hashable>: AnyKeyBox {
   @usableFromInline
   let key: Key
 
-  @usableFromInline
+  @inlinable
   init(_ key: Key) { self.key = key }
 
   @usableFromInline

@@ -1,6 +1,7 @@
 /// The keyed observer table behind every family. Any thread may use it, from a callback too.
 ///
-/// It lives inside its source, and allocates nothing until the first observer. Releasing it closes it.
+/// It calls every handler at once and every time; all else is built on that. It lives inside its source, and allocates
+/// nothing until the first observer. Releasing it closes it. ``TableBackend`` says what each operation does.
 @usableFromInline
 struct ObserverTable<Message>: ~Copyable, Sendable {
   @usableFromInline
@@ -8,31 +9,52 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
 
   init(backend: Backend) { storage = TableStorage(backend: backend) }
 
-  /// The rarer operations are asked of this directly. It is absent until something has been added.
-  var existing: (any TableBackend)? { storage.existing }
+  @inlinable @inline(__always)
+  var wasEverUsed: Bool { storage.isMade }
 
-  /// Returns `nil` if the entry is unique or the table is closed.
   @inlinable @inline(__always) @discardableResult
   func add<Key>(_ entry: Entry<Message>, at key: TableKey<Key> = TableKey<Never>.unkeyed) -> (any Registration)? {
-    storage.add(entry.untyped, at: storage.untyped(key))
+    storage.add(entry.untyped, at: storage.untyped(key, isKept: true))
   }
 
   @inlinable @inline(__always)
-  func remove<Key>(_ owner: AnyObject, at key: TableKey<Key> = TableKey<Never>.unkeyed, leavingGap: Bool = false) {
-    storage.remove(owner, at: storage.untyped(key), leavingGap: leavingGap)
+  func addUnique<Key>(_ entry: Entry<Message>, at key: TableKey<Key> = TableKey<Never>.unkeyed) -> AnyObject? {
+    storage.addUnique(entry.untyped, at: storage.untyped(key))
   }
 
-  func removeFromAllKeys(_ owner: AnyObject) { existing?.removeFromAllKeys(owner) }
+  @inlinable @inline(__always) @discardableResult
+  func remove<Key>(_ owner: AnyObject, at key: TableKey<Key>) -> [AnyObject] {
+    wasEverUsed ? storage.remove(owner, at: storage.untyped(key)) : []
+  }
 
-  func removeAll() { existing?.removeAll() }
+  @discardableResult
+  func remove(_ selection: Selection) -> [AnyObject] { storage.existing?.remove(selection) ?? [] }
+
+  /// Oldest first.
+  func rows(_ selection: Selection = Selection()) -> [Row] {
+    storage.existing?.rows(selection).sorted { $0.registration.serial < $1.registration.serial } ?? []
+  }
+
+  var liveRows: [Row] {
+    _ = counts(sweeping: true)
+    return rows()
+  }
+
+  func holds(_ registration: any Registration) -> Bool { registration.tableIdentity == storage.existing?.identity }
 
   func count<Key>(at key: TableKey<Key> = TableKey<Never>.unkeyed) -> Int {
-    existing?.count(at: storage.untyped(key)) ?? 0
+    storage.existing?.count(at: storage.untyped(key)) ?? 0
   }
 
-  var keyCount: Int { existing?.keyCount ?? 0 }
+  func counts(sweeping: Bool = true) -> TableCounts { storage.existing?.counts(sweeping: sweeping) ?? TableCounts() }
+
+  func end(key: some Hashable) {
+    if let key = storage.untyped(.exact(key)) { storage.existing?.end(at: key) }
+  }
 
   func close() { storage.made().close() }
+
+  func watch(_ watcher: any KeyWatcher) { storage.made().watch(watcher) }
 
   /// Calls the stored handlers under a key, in order.
   @inlinable @inline(__always)
@@ -40,17 +62,27 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
     #if CK_BACKEND
       if let ckTable = storage.ckTable { return ckTable.send(message, at: key) }
     #endif
-    storage.dispatchTable?.send(message, at: key)
+    storage.withDispatchTable { $0.send(message, at: key) }
+  }
+
+  /// Calls the unkeyed handlers after `first`, which runs once the notification has begun: it can neither add to those
+  /// that are called, nor take the message from them by closing the table.
+  @inlinable @inline(__always)
+  func send(_ message: Message, after first: () -> Void) {
+    #if CK_BACKEND
+      if let ckTable = storage.ckTable { return ckTable.send(message, at: TableKey<Never>.unkeyed, after: first) }
+    #endif
+    if let table = storage.dispatchTable { table.send(message, after: first) } else { first() }
   }
 
   /// Calls the sender's closure with each owner under a key that is a `Target`, in order.
   ///
-  /// Only an owner with a courier needs a closure that escapes, so that one is asked for when it is needed.
+  /// An attachment is offered to `divert` first, which returns whether it has taken the call.
   @inlinable @inline(__always)
-  func forEachOwner<Key, Target>(at key: TableKey<Key>, now: (Target) -> Void, later: () -> (Target) -> Void) {
+  func forEachOwner<Key, Target>(at key: TableKey<Key>, _ body: (Target) -> Void, divert: (AnyObject) -> Bool) {
     #if CK_BACKEND
-      if let ckTable = storage.ckTable { return ckTable.forEachOwner(at: key, now: now, later: later) }
+      if let ckTable = storage.ckTable { return ckTable.forEachOwner(at: key, body, divert: divert) }
     #endif
-    storage.dispatchTable?.forEachOwner(at: key, now: now, later: later)
+    storage.withDispatchTable { $0.forEachOwner(at: key, body, divert: divert) }
   }
 }

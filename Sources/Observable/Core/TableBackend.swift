@@ -4,11 +4,16 @@ protocol Registration: AnyObject, Sendable {
   /// Equal for two handles exactly when they are to the same registration.
   var identity: ObjectIdentity { get }
   var tableIdentity: ObjectIdentity { get }
+  /// Rises in the order of adding, within a table.
+  var serial: Int { get }
+  /// Absent if there never was one, or it has died.
+  var owner: AnyObject? { get }
+  var attachment: AnyObject? { get }
 
   func cancel()
 
-  /// After `cancel`, waits until no thread is in the handler. Not for use inside a callback.
-  func waitForCalls()
+  /// After `cancel`: whether no thread is in the handler, so that none ever will be.
+  func isIdle() -> Bool
 
   /// Notifies this registration alone. `Message` must be its table's.
   func send<Message>(_ message: Message)
@@ -18,30 +23,64 @@ protocol Registration: AnyObject, Sendable {
 @usableFromInline
 typealias ObjectIdentity = UInt
 
+/// Some of a table's registrations: those in a scope, and of one owner unless that is absent.
+struct Selection {
+  enum Scope {
+    case key(UntypedKey?)
+    /// All but the unkeyed ones.
+    case everyKey
+    case everything
+  }
+
+  var scope: Scope = .everything
+  var owner: AnyObject?
+}
+
+typealias Row = (registration: any Registration, key: AnyKeyBox?)
+
+struct TableCounts {
+  var registrations: Int = 0
+  var keys: Int = 0
+  /// Registrations of ended keys that a walk may still reach. They count as neither of the others.
+  var ending: Int = 0
+}
+
+/// Hears, under no lock, each time that a key gains its first registration or loses its last. `nil` stands for the
+/// unkeyed list. Racing writers may report out of order. It is released after its last call, once the table has closed.
+protocol KeyWatcher: AnyObject {
+  func keyDidChange(_ key: AnyKeyBox?)
+}
+
 /// What both backends do for writers. Notification is not here: ``ObserverTable`` calls each backend's own
 /// directly, so that it specialises in the client.
 protocol TableBackend {
   var identity: ObjectIdentity { get }
 
-  /// Returns `nil` if the entry is unique or the table is closed.
+  /// Returns `nil` if the table is closed.
   func add(_ entry: UntypedEntry, at key: UntypedKey?) -> (any Registration)?
 
-  /// A gap keeps the registration's position until ``closeGaps()``.
-  func remove(_ owner: AnyObject, at key: UntypedKey?, leavingGap: Bool)
-  func removeFromAllKeys(_ owner: AnyObject)
-  func removeAll()
-  func closeGaps()
+  /// If the owner is under the key already, that registration only gains the attachment. If it had one, it keeps
+  /// that, which is returned.
+  func addUnique(_ entry: UntypedEntry, at key: UntypedKey?) -> AnyObject?
 
-  /// Ends every registration once what was sent before has reached it. Later sends and adds do nothing.
+  /// Returns the attachments of what it removed.
+  func remove(_ selection: Selection) -> [AnyObject]
+
+  /// Those not cancelled, with dead owners that nothing has found yet. In no order.
+  func rows(_ selection: Selection) -> [Row]
+
+  /// Ends a key's registrations, each once what was sent before has reached it. The key may be used again.
+  func end(at key: UntypedKey)
+
+  /// Ends every registration so. Later sends and adds do nothing.
   func close()
 
+  /// Begins by reporting the keys that are there. Call it once.
+  func watch(_ watcher: any KeyWatcher)
+
+  /// Removes the key's dead owners first.
   func count(at key: UntypedKey?) -> Int
-  var totalCount: Int { get }
-  var keyCount: Int { get }
 
-  /// The owners of the unkeyed list, with `nil` for a gap and for a dead owner that has not gone yet.
-  var positions: [AnyObject?] { get }
-
-  /// Every live registration, oldest first.
-  var registrations: [any Registration] { get }
+  /// Sweeping removes all dead owners first.
+  func counts(sweeping: Bool) -> TableCounts
 }

@@ -13,7 +13,7 @@ enum TableKey<Key: Hashable> {
 struct UntypedKey {
   let low: UInt64
   let high: UInt64
-  /// Present unless the two words are the whole key. Then `low` is its hash value.
+  /// May be absent if the two words are the whole key.
   let box: AnyKeyBox?
 
   @usableFromInline

@@ -20,10 +20,17 @@ struct TableStorage: ~Copyable, @unchecked Sendable {
     }
   #endif
 
-  private let dispatchReference: LazyReference<DispatchTable> = LazyReference()
-
   @usableFromInline
+  let dispatchReference: LazyReference<DispatchTable> = LazyReference()
+
+  @inlinable @inline(__always)
   var dispatchTable: DispatchTable? { dispatchReference.value }
+
+  /// Lends the table, if there is one, without retaining it.
+  @inlinable @inline(__always)
+  func withDispatchTable(_ body: (DispatchTable) -> Void) {
+    dispatchReference.storage.load(ordering: .acquiring)?._withUnsafeGuaranteedRef(body)
+  }
 
   init(backend: Backend) {
     #if CK_BACKEND
@@ -36,6 +43,14 @@ struct TableStorage: ~Copyable, @unchecked Sendable {
       ckTable?.destroy()
     #endif
     dispatchTable?.close()
+  }
+
+  @inlinable @inline(__always)
+  var isMade: Bool {
+    #if CK_BACKEND
+      if ckTable != nil { return true }
+    #endif
+    return dispatchReference.isMade
   }
 
   /// The backend's table, if anything was ever added.
@@ -60,10 +75,11 @@ struct TableStorage: ~Copyable, @unchecked Sendable {
     return dispatchReference.value(orMake: DispatchTable.init)
   }
 
+  /// A key that `isKept` can be read back from the table, if it is exact.
   @inlinable @inline(__always)
-  func untyped<Key>(_ key: TableKey<Key>) -> UntypedKey? {
+  func untyped<Key>(_ key: TableKey<Key>, isKept: Bool = false) -> UntypedKey? {
     #if CK_BACKEND
-      if backend == .concurrencyKit { return CKTable.untyped(key) }
+      if backend == .concurrencyKit { return CKTable.untyped(key, isKept: isKept) }
     #endif
     return DispatchTable.untyped(key)
   }
@@ -72,7 +88,10 @@ struct TableStorage: ~Copyable, @unchecked Sendable {
   func add(_ entry: UntypedEntry, at key: UntypedKey?) -> (any Registration)? { made().add(entry, at: key) }
 
   @usableFromInline
-  func remove(_ owner: AnyObject, at key: UntypedKey?, leavingGap: Bool) {
-    existing?.remove(owner, at: key, leavingGap: leavingGap)
+  func addUnique(_ entry: UntypedEntry, at key: UntypedKey?) -> AnyObject? { made().addUnique(entry, at: key) }
+
+  @usableFromInline
+  func remove(_ owner: AnyObject, at key: UntypedKey?) -> [AnyObject] {
+    existing?.remove(Selection(scope: .key(key), owner: owner)) ?? []
   }
 }

@@ -14,26 +14,4 @@ public enum Delivery: Sendable {
 
   /// Later, on the main actor, even if the sender is on it already.
   case mainActor
-
-  /// What takes the calls there, if they go anywhere.
-  @usableFromInline
-  var courier: (any Courier)? {
-    switch self {
-    case .immediate: nil
-    case .queue(let queue): QueueCourier(queue: queue)
-    case .mainActor: MainCourier.shared
-    }
-  }
-}
-
-private final class QueueCourier: Courier {
-  private let queue: DispatchQueue
-
-  init(queue: DispatchQueue) { self.queue = queue }
-
-  func deliver(_ call: @escaping () -> Void) {
-    // The `Sendable` families have checked what crosses here. With the others, the client chose the queue.
-    let call = Unchecked(call)
-    queue.async { call.value() }
-  }
 }

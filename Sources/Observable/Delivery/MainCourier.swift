@@ -1,11 +1,96 @@
 import Foundation
+import Synchronization
 
-/// Runs calls on the main actor, first in, first out.
+/// Runs one subscription's calls on the main actor. The calls of all these couriers wait in one line.
 ///
 /// They run in a task, not a block on the main queue: in a program without a main run loop, only a task lets a cast
 /// find a main-actor conformance. Calls that arrive together share one.
+@usableFromInline
 final class MainCourier: Courier, @unchecked Sendable {
-  static let shared: MainCourier = MainCourier()
+  /// Whether a sender on the main actor makes the call at once, provided that none waits for one of its parties.
+  @usableFromInline
+  enum Shortcut {
+    case never, always
+    /// Not inside another call of this courier.
+    case unlessNested
+  }
+
+  /// The owner and the sources.
+  private let parties: [ObjectIdentifier]
+  private let shortcut: Shortcut
+  private let waitingCount: Atomic<Int> = Atomic(0)
+  /// Only the main actor touches it.
+  @exclusivity(unchecked) private var runningCount: Int = 0
+
+  @usableFromInline
+  init(parties: [ObjectIdentifier] = [], shortcut: Shortcut = .never) {
+    (self.parties, self.shortcut) = (parties, shortcut)
+  }
+
+  @usableFromInline
+  var description: String { "main actor" }
+
+  @usableFromInline
+  func deliver(_ call: @escaping @Sendable () -> Void) {
+    let line = Line.shared
+    if shortcut != .never, Self.isOnMainActor, shortcut == .always || runningCount == 0,
+      line.lock.withLock({ !parties.contains { line.busyCouriers[$0] != nil } })
+    {
+      return run(call)
+    }
+    line.lock.withLock {
+      if waitingCount.add(1, ordering: .relaxed).oldValue == 0 { line.count(1, for: parties) }
+      line.calls.append((self, call))
+      // Started under the lock, so that whatever any sender enqueues on the main actor next comes after its call.
+      if line.calls.count == 1 { Task.detached { @MainActor in Self.runWaiting(in: line) } }
+    }
+  }
+
+  @MainActor
+  private static func runWaiting(in line: Line) {
+    var calls: [(MainCourier, () -> Void)] = []
+    line.lock.withLock { swap(&calls, &line.calls) }
+    calls.reverse()
+    while let (courier, call) = calls.popLast() {
+      if courier.waitingCount.subtract(1, ordering: .relaxed).newValue == 0 {
+        line.lock.withLock { line.count(-1, for: courier.parties) }
+      }
+      courier.run(call)
+    }
+  }
+
+  private func run(_ call: () -> Void) {
+    guard shortcut == .unlessNested else { return call() }
+    runningCount += 1
+    call()
+    runningCount -= 1
+  }
+
+  private final class Line: @unchecked Sendable {
+    static let shared: Line = Line()
+
+    let lock: Lock = Lock()
+    @exclusivity(unchecked) var calls: [(MainCourier, () -> Void)] = []
+    /// For each party, how many of its couriers have a call in the line.
+    private(set) var busyCouriers: [ObjectIdentifier: Int] = [:]
+
+    func count(_ change: Int, for parties: [ObjectIdentifier]) {
+      for party in parties {
+        let count = busyCouriers[party, default: 0] + change
+        busyCouriers[party] = count == 0 ? nil : count
+      }
+      busyCouriers.shrinkIfSparse()
+    }
+  }
+}
+
+extension MainCourier {
+  /// Asking Foundation can take a microsecond, so each thread asks once.
+  private final class ThreadKind {
+    let isMain: Bool = Thread.isMainThread
+  }
+
+  private static let threadKind: ThreadLocal<ThreadKind> = ThreadLocal { ThreadKind() }
 
   private static let mainQueueMark: DispatchSpecificKey<Bool> = {
     let key = DispatchSpecificKey<Bool>()
@@ -13,27 +98,6 @@ final class MainCourier: Courier, @unchecked Sendable {
     return key
   }()
 
-  /// Whether the caller is on the main actor. After `dispatchMain()`, that has no thread of its own.
-  static var isCurrent: Bool { Thread.isMainThread || DispatchQueue.getSpecific(key: mainQueueMark) != nil }
-
-  private let lock: NSLock = NSLock()
-  private var waiting: [() -> Void] = []
-
-  func deliver(_ call: @escaping () -> Void) {
-    lock.withLock {
-      waiting.append(call)
-      // Started under the lock, so that whatever any sender enqueues on the main actor next comes after its call.
-      if waiting.count == 1 { Task.detached { @MainActor in self.runWaiting() } }
-    }
-  }
-
-  @MainActor
-  private func runWaiting() {
-    var calls = lock.withLock {
-      defer { waiting = [] }
-      return waiting
-    }
-    calls.reverse()
-    while let call = calls.popLast() { call() }
-  }
+  /// After `dispatchMain()`, the main actor has no thread of its own.
+  static var isOnMainActor: Bool { threadKind.with(\.isMain) || DispatchQueue.getSpecific(key: mainQueueMark) != nil }
 }

@@ -12,10 +12,19 @@
 /// Two threads that send at once may be in the same handler at once.
 public final class Emitter<Value: Sendable>: Sendable {
   @usableFromInline
-  let table: ObserverTable<Value>
+  let subscribers: Subscribers<Value>
+  private let backend: Backend
+  private let lazyDemand: LazyReference<Demand<Bool>> = LazyReference()
 
   /// Makes an emitter with no subscribers.
-  public init(backend: Backend = .default) { table = ObserverTable(backend: backend) }
+  public init(backend: Backend = .default) {
+    subscribers = Subscribers(backend: backend)
+    self.backend = backend
+  }
+
+  /// Its values, with every way to listen. The emitter's own `subscribe`, `once` and `values` are shorthands for those.
+  @inlinable
+  public var events: Events<Value> { Events(self) }
 
   /// Calls `handler` with each later value, until the token is cancelled or released.
   ///
@@ -26,7 +35,7 @@ public final class Emitter<Value: Sendable>: Sendable {
   public func subscribe(delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void)
     -> ObserverToken
   {
-    ObserverToken(table.add(Entry(courier: delivery.courier, handler: handler)))
+    events.subscribe(delivery: delivery, handler)
   }
 
   /// Calls `handler` with the owner and each later value, until the owner dies or is unsubscribed.
@@ -39,33 +48,39 @@ public final class Emitter<Value: Sendable>: Sendable {
   public func subscribe<Owner: AnyObject & Sendable>(
     _ owner: Owner, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Owner, Value) -> Void
   ) {
-    table.add(Entry(owner: owner, courier: delivery.courier, handler: handler))
+    events.subscribe(owner, delivery: delivery, handler)
   }
 
   /// Calls `handler` on the main actor with each later value, until the token is cancelled or released.
   ///
-  /// The call is made at once if the sender is on the main actor and nothing is waiting for this handler. Otherwise
-  /// it is queued, in order.
+  /// The call is made at once if the sender is on the main actor and no call waits there for the same owner or from
+  /// this emitter. Otherwise it is queued, in order.
+  @inlinable
   public func subscribeOnMain(_ handler: @escaping @MainActor (Value) -> Void) -> ObserverToken {
-    ObserverToken(table.add(Entry(onMain: handler)))
+    events.subscribeOnMain(handler)
   }
 
   /// As ``subscribeOnMain(_:)``, until the owner, which is held weakly, dies or is unsubscribed.
+  @inlinable
   public func subscribeOnMain<Owner: AnyObject & Sendable>(
     _ owner: Owner, _ handler: @escaping @MainActor (Owner, Value) -> Void
   ) {
-    table.add(Entry(owner: owner, onMain: handler))
+    events.subscribeOnMain(owner, handler)
   }
 
-  /// Ends all of the owner's subscriptions, and drops their deliveries that wait on a queue.
-  public func unsubscribe(_ owner: AnyObject) { table.remove(owner) }
+  /// Ends all of the owner's subscriptions, and drops their deliveries that wait. Given one of this emitter's tokens, it
+  /// cancels that.
+  public func unsubscribe(_ owner: AnyObject) {
+    subscribers.unsubscribe(owner)
+    lazyDemand.value?.subscribers.unsubscribe(owner)
+  }
 
   /// Calls `handler` with the next value alone, however many threads are sending.
   ///
   /// Keep or detach the token: releasing it cancels the call. `delivery` says where the handler runs.
   @inlinable
   public func once(delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void) -> ObserverToken {
-    ObserverToken(table.add(Entry(courier: delivery.courier, kind: .once, handler: handler)))
+    events.once(delivery: delivery, handler)
   }
 
   /// Gives the value to everyone who is subscribed now. Immediate handlers have run when this returns.
@@ -74,23 +89,82 @@ public final class Emitter<Value: Sendable>: Sendable {
   ///   and allocates nothing.
   @inlinable
   public func send(_ value: Value) {
-    table.send(value)
+    subscribers.table.send(value)
     extendLifetime(self)  // A handler may release the last other reference.
   }
 
+  /// Sends as ``send(_:)`` does, but drops nothing, and returns when each mailbox that it reached is within its bound.
+  ///
+  /// It also returns when the task is cancelled, and does not wait for a mailbox that has ended or whose handler is the
+  /// caller. The value has been sent either way.
+  @inlinable
+  public nonisolated(nonsending) func sendWithBackpressure(_ value: Value) async {
+    let pressure = Backpressure()
+    pressure.apply { send(value) }
+    await pressure.wait()
+  }
+
   /// A stream of every later value. By default it keeps the newest 1,024 that its consumer has not taken.
+  @inlinable
   public func values(
     bufferingPolicy: AsyncStream<Value>.Continuation.BufferingPolicy = .bufferingNewest(1024)
   ) -> ObserverStream<Value> {
-    ObserverStream(bufferingPolicy) { inlet in [table.add(Entry(handler: inlet.yield))] }
+    events.values(bufferingPolicy: bufferingPolicy)
   }
 
   /// Ends the emitter. What was sent before still arrives; then handlers are released and streams end. Later sends
   /// and subscriptions do nothing.
-  public func finish() { table.close() }
+  public func finish() { subscribers.table.close() }
+
+  /// Finishes, and returns when the handlers have had everything that was sent, even if the task is cancelled.
+  ///
+  /// It does not wait for streams to be read, nor for the handler that calls it.
+  public func finishAndWait() async {
+    finish()
+    await subscribers.waitForHandlers()
+  }
+
+  /// `true` with the first subscription and `false` after the last, so that a feed runs only while it is wanted.
+  ///
+  /// A subscriber starts with `true` if the emitter is observed already. Calls alternate, come one at a time, and end on
+  /// the truth; a pair that would undo each other may be left out. They run on whichever thread made the change, or on a
+  /// background one. A dead owner counts until a send, a sweep or a count finds it.
+  public var demand: Events<Bool> {
+    Events(
+      ClosureSource(Origin(self, isSerial: true)) { [self] sink, wiring in
+        let demand = lazyDemand.value { Demand(backend: backend) }
+        demand.watch(subscribers.table) { _ in true }
+        demand.connect(Sink { sink.call($0.isObserved) }, &wiring)
+      })
+  }
 
   /// How many subscriptions are live, streams included.
   ///
   /// - Complexity: O(*n*) in the subscribers.
-  public var observerCount: Int { table.count() }
+  public var observerCount: Int { subscribers.table.count() }
+}
+
+extension Emitter where Value == Void {
+  /// Tells everyone who is subscribed now.
+  @inlinable
+  public func send() { send(()) }
+}
+
+extension Emitter: CustomDebugStringConvertible {
+  /// Who is subscribed: each one's owner's type, delivery and backlog.
+  public var debugDescription: String { describe(self, subscribers: subscribers.descriptions()) }
+}
+
+extension Emitter: EventSource {
+  @usableFromInline
+  var origin: Origin { Origin(self) }
+
+  @inlinable
+  var isDirect: Bool { true }
+
+  @inlinable
+  func add(_ entry: Entry<Value>) -> (any Registration)? { subscribers.table.add(entry) }
+
+  @usableFromInline
+  func connect(_ sink: Sink<Value>, _ wiring: inout Wiring) { subscribers.connect(sink, &wiring) }
 }

@@ -12,132 +12,190 @@
 /// Any thread may call any member, from a handler too. A key is kept only while it has subscribers.
 public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Sendable {
   @usableFromInline
-  let table: ObserverTable<Value>
+  let subscribers: Subscribers<Value>
+  @usableFromInline
+  let everyKey: Subscribers<(key: Key, value: Value)>
+  private let backend: Backend
+  private let lazyDemand: LazyReference<Demand<Key>> = LazyReference()
 
   /// Makes an emitter with no subscribers.
-  public init(backend: Backend = .default) { table = ObserverTable(backend: backend) }
+  public init(backend: Backend = .default) {
+    subscribers = Subscribers(backend: backend)
+    everyKey = Subscribers(backend: backend)
+    self.backend = backend
+  }
 
-  /// Calls `handler` with each later value of the key, until the token is cancelled or released.
-  ///
-  /// `delivery` says where the handler runs; by default, on the sender's thread.
+  /// One key's values, with every way to listen.
   @inlinable
-  public func subscribe(
-    key: Key, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void
-  ) -> ObserverToken {
-    ObserverToken(table.add(Entry(courier: delivery.courier, handler: handler), at: .exact(key)))
+  public func events(key: Key) -> Events<Value> { Events(OneKey(emitter: self, key: key)) }
+
+  /// The values of several keys. A key that is named twice counts once, and a subscription ends with the last of them.
+  public func events(keys: some Sequence<Key>) -> Events<(key: Key, value: Value)> {
+    var seen: Set<Key> = []
+    let keys = keys.filter { seen.insert($0).inserted }
+    return Events(
+      ClosureSource(Origin(self)) { [self] sink, wiring in
+        for key in keys { subscribers.connect(Sink { sink.call((key, $0)) }, at: .exact(key), &wiring) }
+      })
   }
 
-  /// Calls `handler` with the owner and each later value of the key, until the owner dies or is unsubscribed.
+  /// The values of every key, present and future. These subscribers are called after the key's own.
+  public var events: Events<(key: Key, value: Value)> { Events(EveryKey(emitter: self)) }
+
+  /// Ends the owner's subscriptions to one key, and drops their deliveries that wait. Given one of this emitter's tokens,
+  /// it cancels that.
   ///
-  /// The owner is held weakly, so the handler should use its first argument and not capture it. `delivery` says where
-  /// the handler runs; by default, on the sender's thread.
+  /// A subscription to several keys goes on with the others, and keeps what waits for it until the last is unsubscribed.
   @inlinable
-  public func subscribe<Owner: AnyObject & Sendable>(
-    _ owner: Owner, key: Key, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Owner, Value) -> Void
-  ) {
-    table.add(Entry(owner: owner, courier: delivery.courier, handler: handler), at: .exact(key))
+  public func unsubscribe(_ owner: AnyObject, key: Key) {
+    subscribers.cancelIfToken(owner)
+    subscribers.remove(owner, key: key)
   }
 
-  /// Calls `handler` on the main actor with each later value of the key, until the token is cancelled or released.
-  ///
-  /// The call is made at once if the sender is on the main actor and nothing is waiting for this handler. Otherwise
-  /// it is queued, in order.
-  public func subscribeOnMain(key: Key, _ handler: @escaping @MainActor (Value) -> Void) -> ObserverToken {
-    ObserverToken(table.add(Entry(onMain: handler), at: .exact(key)))
-  }
-
-  /// As ``subscribeOnMain(key:_:)``, until the owner, which is held weakly, dies or is unsubscribed.
-  public func subscribeOnMain<Owner: AnyObject & Sendable>(
-    _ owner: Owner, key: Key, _ handler: @escaping @MainActor (Owner, Value) -> Void
-  ) {
-    table.add(Entry(owner: owner, onMain: handler), at: .exact(key))
-  }
-
-  /// Ends the owner's subscriptions to one key, and drops their deliveries that wait on a queue.
-  @inlinable
-  public func unsubscribe(_ owner: AnyObject, key: Key) { table.remove(owner, at: .exact(key)) }
-
-  /// Ends the owner's subscriptions to every key.
+  /// Ends all of the owner's subscriptions. Given one of this emitter's tokens, it cancels that.
   ///
   /// - Complexity: O(*n*) in the owner's own subscriptions.
-  public func unsubscribe(_ owner: AnyObject) { table.removeFromAllKeys(owner) }
-
-  /// Calls `handler` with the key's next value alone, however many threads are sending.
-  ///
-  /// Keep or detach the token: releasing it cancels the call. `delivery` says where the handler runs.
-  @inlinable
-  public func once(
-    key: Key, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void
-  ) -> ObserverToken {
-    ObserverToken(table.add(Entry(courier: delivery.courier, kind: .once, handler: handler), at: .exact(key)))
+  public func unsubscribe(_ owner: AnyObject) {
+    subscribers.unsubscribe(owner)
+    everyKey.unsubscribe(owner)
+    lazyDemand.value?.subscribers.unsubscribe(owner)
   }
 
-  /// Gives the value to everyone who is subscribed to the key now. Immediate handlers have run when this returns.
+  /// Gives the value to everyone who is subscribed to the key now, and then to those of every key. Immediate handlers
+  /// have run when this returns.
   ///
   /// - Complexity: O(*n*) in the key's subscribers. On Concurrency Kit, calling repeating, immediate handlers takes no
   ///   lock and allocates nothing.
   @inlinable
   public func send(_ value: Value, key: Key) {
-    table.send(value, at: .exact(key))
+    if _slowPath(everyKey.table.wasEverUsed) { sendToBoth(value, key: key) } else { sendToKey(value, key: key) }
     extendLifetime(self)  // A handler may release the last other reference.
   }
 
-  /// A stream of the key's later values. By default it keeps the newest 1,024 that its consumer has not taken.
-  public func values(
-    key: Key, bufferingPolicy: AsyncStream<Value>.Continuation.BufferingPolicy = .bufferingNewest(1024)
-  ) -> ObserverStream<Value> {
-    ObserverStream(bufferingPolicy) { inlet in [table.add(Entry(handler: inlet.yield), at: .exact(key))] }
-  }
+  @inlinable @inline(__always)
+  func sendToKey(_ value: Value, key: Key) { subscribers.table.send(value, at: .exact(key)) }
 
-  /// One stream of the later values of several keys, in the order in which they were sent.
+  @inlinable @inline(never)
+  func sendToBoth(_ value: Value, key: Key) { everyKey.table.send((key, value)) { sendToKey(value, key: key) } }
+
+  /// Sends as ``send(_:key:)`` does, but drops nothing, and returns when each mailbox that it reached is within its bound.
   ///
-  /// A key that is named twice counts once. With no keys, the stream is empty. The buffer is shared by all the keys.
-  public func values(
-    keys: some Sequence<Key>,
-    bufferingPolicy: AsyncStream<(key: Key, value: Value)>.Continuation.BufferingPolicy = .bufferingNewest(1024)
-  ) -> ObserverStream<(key: Key, value: Value)> {
-    ObserverStream(bufferingPolicy) { inlet in
-      Set(keys).map { key in table.add(Entry { inlet.yield((key, $0)) }, at: .exact(key)) }
-    }
+  /// It also returns when the task is cancelled, and does not wait for a mailbox that has ended or whose handler is the
+  /// caller. The value has been sent either way.
+  @inlinable
+  public nonisolated(nonsending) func sendWithBackpressure(_ value: Value, key: Key) async {
+    let pressure = Backpressure()
+    pressure.apply { everyKey.table.send((key, value)) { pressure.apply { sendToKey(value, key: key) } } }
+    extendLifetime(self)
+    await pressure.wait()
   }
 
   /// Ends the emitter, for every key. What was sent before still arrives; then handlers are released and streams end.
   /// Later sends and subscriptions do nothing.
-  public func finish() { table.close() }
+  public func finish() {
+    // In this order, a send that races with it reaches the subscribers of every key if it reaches anyone.
+    subscribers.table.close()
+    everyKey.table.close()
+  }
+
+  /// Ends one key's subscriptions as ``finish()`` would. The key can be used again, and subscribers of every key stay.
+  public func finish(key: Key) { subscribers.table.end(key: key) }
+
+  /// Finishes, and returns when the handlers have had everything that was sent, even if the task is cancelled.
+  ///
+  /// It does not wait for streams to be read, nor for the handler that calls it.
+  public func finishAndWait() async {
+    finish()
+    await subscribers.waitForHandlers()
+    await everyKey.waitForHandlers()
+  }
+
+  /// `true` with a key's first subscription and `false` after its last, so that a feed runs only while it is wanted.
+  /// Subscriptions to every key do not count.
+  ///
+  /// A subscriber starts with `true` for each key that is observed already. For each key, calls alternate and end on the
+  /// truth; a pair that would undo each other may be left out. They come one at a time, on whichever thread made the
+  /// change, or on a background one. A dead owner counts until a send, a sweep or a count finds it.
+  public var demand: Events<(key: Key, isObserved: Bool)> {
+    Events(
+      ClosureSource(Origin(self, isSerial: true)) { [self] sink, wiring in
+        let demand = lazyDemand.value { Demand(backend: backend) }
+        demand.watch(subscribers.table) { $0!.key(as: Key.self) }
+        demand.connect(sink, &wiring)
+      })
+  }
+
+  /// The keys that have a live subscription of their own.
+  ///
+  /// - Complexity: O(*n* log *n*) in the subscriptions.
+  public var keys: Set<Key> { Set(subscribers.table.liveRows.compactMap { $0.key?.key(as: Key.self) }) }
 
   /// How many subscriptions to the key are live, streams included.
   ///
   /// - Complexity: O(*n*) in the key's subscribers.
-  public func observerCount(key: Key) -> Int { table.count(at: .exact(key)) }
+  public func observerCount(key: Key) -> Int { subscribers.table.count(at: .exact(key)) }
 
-  /// How many subscriptions are live, over all keys.
+  /// How many subscriptions are live, over all keys. One to several keys counts for each, and one to every key once.
   ///
   /// - Complexity: O(*n*) in the subscriptions that have an owner.
-  public var observerCount: Int { table.existing?.totalCount ?? 0 }
+  public var observerCount: Int { subscribers.table.counts().registrations + everyKey.table.counts().registrations }
 
-  /// How many keys have a live subscription.
+  /// How many keys have a live subscription of their own.
   ///
   /// - Complexity: O(*n*) in the subscriptions that have an owner.
-  public var keyCount: Int { table.keyCount }
+  public var keyCount: Int { subscribers.table.counts().keys }
 }
 
-/// The owner's methods with the key first, as the keyed classes have it.
-extension KeyedEmitter {
-  /// The same as ``subscribe(_:key:delivery:_:)``.
+extension KeyedEmitter where Value == Void {
+  /// Tells everyone who is subscribed to the key now.
   @inlinable
-  public func subscribe<Owner: AnyObject & Sendable>(
-    key: Key, _ owner: Owner, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Owner, Value) -> Void
-  ) {
-    subscribe(owner, key: key, delivery: delivery, handler)
+  public func send(key: Key) { send((), key: key) }
+}
+
+extension KeyedEmitter: CustomDebugStringConvertible {
+  /// Who is subscribed: each one's key, owner's type, delivery and backlog.
+  public var debugDescription: String {
+    describe(self, subscribers: subscribers.descriptions() + everyKey.descriptions(unkeyed: "every key"))
+  }
+}
+
+extension KeyedEmitter {
+  @usableFromInline
+  struct OneKey: EventSource {
+    @usableFromInline
+    let emitter: KeyedEmitter
+    @usableFromInline
+    let key: Key
+
+    @inlinable
+    init(emitter: KeyedEmitter, key: Key) { (self.emitter, self.key) = (emitter, key) }
+
+    @usableFromInline
+    var origin: Origin { Origin(emitter) }
+
+    @inlinable
+    var isDirect: Bool { true }
+
+    @inlinable
+    func add(_ entry: Entry<Value>) -> (any Registration)? { emitter.subscribers.table.add(entry, at: .exact(key)) }
+
+    @usableFromInline
+    func connect(_ sink: Sink<Value>, _ wiring: inout Wiring) {
+      emitter.subscribers.connect(sink, at: .exact(key), &wiring)
+    }
   }
 
-  /// The same as ``subscribeOnMain(_:key:_:)``.
-  public func subscribeOnMain<Owner: AnyObject & Sendable>(
-    key: Key, _ owner: Owner, _ handler: @escaping @MainActor (Owner, Value) -> Void
-  ) {
-    subscribeOnMain(owner, key: key, handler)
-  }
+  private struct EveryKey: EventSource {
+    typealias Pair = (key: Key, value: Value)
 
-  /// The same as ``unsubscribe(_:key:)``.
-  public func unsubscribe(key: Key, _ owner: AnyObject) { unsubscribe(owner, key: key) }
+    let emitter: KeyedEmitter
+
+    var origin: Origin { Origin(emitter) }
+
+    var isDirect: Bool { true }
+
+    func add(_ entry: Entry<Pair>) -> (any Registration)? { emitter.everyKey.table.add(entry) }
+
+    func connect(_ sink: Sink<Pair>, _ wiring: inout Wiring) { emitter.everyKey.connect(sink, &wiring) }
+  }
 }

@@ -46,7 +46,6 @@ extension KeyValueObservable {
 
   /// Ends an observation of this object. One that has ended, or is of another object, is ignored.
   public func removeObservation(_ observation: KeyValueObservation) {
-    guard observation.registration.tableIdentity == observationStore.table.existing?.identity else { return }
-    observation.registration.cancel()
+    if observationStore.table.holds(observation.registration) { observation.registration.cancel() }
   }
 }

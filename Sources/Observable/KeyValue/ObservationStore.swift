@@ -11,8 +11,8 @@ public final class ObservationStore<Object: AnyObject> {
   /// The observations whose observers are alive, oldest first.
   ///
   /// - Complexity: O(*n* log *n*) in the observations.
-  public var observations: [KeyValueObservation] { table.existing?.registrations.map(KeyValueObservation.init) ?? [] }
+  public var observations: [KeyValueObservation] { table.liveRows.map { KeyValueObservation($0.registration) } }
 
   /// Ends every observation.
-  public func removeAll() { table.removeAll() }
+  public func removeAll() { table.remove(Selection()) }
 }

@@ -23,9 +23,8 @@ extension QuickObserver where Storage == [UUID: (ReportResult<Item>) -> Void] {
 
   /// Reports to the dictionary's observers, in no order.
   public func report(result: ReportResult<Item>) {
-    let context = ThreadContext.current
-    context.beginNotification()
-    defer { context.endNotification() }
+    Nesting.begin()
+    defer { Nesting.end() }
     for id in Array(observers.keys) { call(id, with: result) }
   }
 

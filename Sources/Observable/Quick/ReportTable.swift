@@ -14,14 +14,21 @@ public final class ReportTable<Item> {
   public var isEmpty: Bool { count == 0 }
 
   /// Removes all the closures that were set for an observer.
-  public func remove(observer: AnyObject) { table.remove(observer) }
+  public func remove(observer: AnyObject) { table.remove(Selection(owner: observer)) }
 
   /// Removes every observer.
-  public func removeAll() { table.removeAll() }
+  public func removeAll() { Subscription.cancel(table.remove(Selection())) }
 
   fileprivate func add(_ entry: Entry<ReportResult<Item>>) -> (ReportResult<Item>) -> Void {
     let registration = table.add(entry)
     return { registration?.send($0) }
+  }
+
+  fileprivate func addOnce(_ report: @escaping (ReportResult<Item>) -> Void) -> (ReportResult<Item>) -> Void {
+    let inlet = Inlet(Route<ReportResult<Item>>(owner: nil, courier: nil, isOnce: true) { report($1) })
+    let feeder = table.add(Entry(attachment: inlet.subscription, handler: Sink { inlet.subscription.send($0) }))
+    inlet.subscription.adopt(Wiring(subscription: inlet.subscription, feeders: feeder.map { [$0] } ?? []))
+    return { feeder?.send($0) }
   }
 }
 
@@ -34,7 +41,7 @@ extension QuickObserver where Storage == ReportTable<Item> {
 
   /// Adds a one-time observer to the table.
   @discardableResult
-  public func set(report: @escaping Report) -> Report { observers.add(Entry(kind: .once, handler: report)) }
+  public func set(report: @escaping Report) -> Report { observers.addOnce(report) }
 
   /// Reports to the table's observers, in order.
   public func report(result: ReportResult<Item>) {

@@ -6,6 +6,8 @@ import Synchronization
 /// otherwise. The compiler does not check what they touch, so the class is not `Sendable`.
 public final class Subject {
   private let table: ObserverTable<any SubjectNotification>
+  /// The serials of the registrations that were disposed of since the last send.
+  private let gaps: Guarded<Set<Int>> = Guarded([])
   private let hasGaps: Atomic<Bool> = Atomic(false)
 
   /// Makes a subject with no observers.
@@ -13,41 +15,65 @@ public final class Subject {
 
   /// Appends an observer, which is held weakly. Adding it again changes only its delivery.
   public func add(observer: any Observer, delivery: Delivery = .immediate) {
+    let courier = delivery.courier(parties: [ObjectIdentifier(observer)])
     func add<Concrete: Observer>(_ observer: Concrete) {
-      table.add(Entry(owner: observer, courier: delivery.courier, kind: .unique) { $0.notify(with: $1) })
+      let route = Route<any SubjectNotification>(owner: courier == nil ? nil : observer, courier: courier) {
+        ($0 as! Concrete).notify(with: $1)
+      }
+      let entry = Entry<any SubjectNotification>(owner: observer, attachment: route) { observer, notification in
+        if route.isImmediate { observer.notify(with: notification) } else { route.send(notification) }
+      }
+      (table.addUnique(entry) as! Route<any SubjectNotification>?)?.reroute(observer, to: courier)
     }
     add(observer)
   }
 
   /// Removes an observer now. Later indices close up, unless it was disposed already.
-  public func remove(observer: any Observer) { table.remove(observer) }
+  public func remove(observer: any Observer) { Subscription.cancel(table.remove(Selection(owner: observer))) }
 
   /// Silences an observer now. Its index reads `nil`, and later indices stay, until the next send.
   public func dispose(observer: any Observer) {
-    table.remove(observer, leavingGap: true)
-    hasGaps.store(true, ordering: .releasing)
+    guard let serial = table.rows(Selection(owner: observer)).last?.registration.serial else { return }
+    gaps.withLock {
+      $0.insert(serial)
+      hasGaps.store(true, ordering: .relaxed)
+    }
+    remove(observer: observer)
   }
 
   /// Notifies every observer, in order. Those with immediate delivery have been called when this returns.
   public func send(notification: any SubjectNotification) {
-    if hasGaps.load(ordering: .relaxed), hasGaps.exchange(false, ordering: .acquiring) { table.existing?.closeGaps() }
+    if hasGaps.load(ordering: .relaxed) {
+      gaps.withLock {
+        $0 = []
+        hasGaps.store(false, ordering: .relaxed)
+      }
+    }
     table.send(notification)
     extendLifetime(self)  // An observer may release the last other reference.
   }
 
   /// The observer at an index, or `nil` if the index is out of range or its observer was disposed or has died.
   ///
-  /// - Complexity: O(*n*) in the observers.
+  /// - Complexity: O(*n* log *n*) in the observers.
   public subscript(index: Int) -> (any Observer)? {
-    let positions = table.existing?.positions ?? []
+    let positions = positions
     return positions.indices.contains(index) ? positions[index] as? any Observer : nil
   }
 
   /// An observer's index, or `nil` if it is not observing.
   ///
-  /// - Complexity: O(*n*) in the observers.
-  public subscript(observer: any Observer) -> Int? { table.existing?.positions.firstIndex { $0 === observer } }
+  /// - Complexity: O(*n* log *n*) in the observers.
+  public subscript(observer: any Observer) -> Int? { positions.firstIndex { $0 === observer } }
 
-  /// How many observers are alive and not disposed. Counting them takes O(*n*).
-  public var observerCount: Int { table.count() }
+  /// How many observers are alive and not disposed. Counting them takes O(*n* log *n*).
+  public var observerCount: Int { positions.count { $0 != nil } }
+
+  /// The observers, with `nil` for a gap and for a dead one that no send has found yet.
+  private var positions: [AnyObject?] {
+    let registrations = table.rows().map(\.registration)
+    var owners = Dictionary(uniqueKeysWithValues: registrations.map { ($0.serial, $0.owner) })
+    for serial in gaps.withLock({ $0 }) { owners[serial] = .some(nil) }
+    return owners.sorted { $0.key < $1.key }.map(\.value)
+  }
 }

@@ -1,18 +1,14 @@
-/// One link of a box's chain of changes. It is a class, since generic code moves a reference most cheaply.
-final class Change<Value> {
+/// One link of a box's chain of changes.
+@usableFromInline
+struct Change<Value> {
+  @usableFromInline
   let new: Value
+  @usableFromInline
   let old: Value
-  /// The change's place in the chain.
+  /// The change's place in the chain. An initial value, which is for one subscriber alone, has `Int.max`.
+  @usableFromInline
   let version: Int
-  /// 1, or one more than that of the change whose callback made this one.
-  let generation: Int
-  /// Present for an initial value, which is for one subscriber alone.
-  let recipient: (any Registration)?
-  var next: Change?
 
-  init(new: Value, old: Value, version: Int, generation: Int, recipient: (any Registration)?) {
-    self.new = new
-    self.old = old
-    (self.version, self.generation, self.recipient) = (version, generation, recipient)
-  }
+  @inlinable @inline(__always)
+  init(new: Value, old: Value, version: Int) { (self.new, self.old, self.version) = (new, old, version) }
 }

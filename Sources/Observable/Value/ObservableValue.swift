@@ -1,26 +1,27 @@
 /// A box that holds a value and tells its subscribers each time it is set.
 ///
 /// ```swift
-/// final class Display: Sendable {}
-///
 /// let volume = ObservableValue(3)
-/// let display = Display()
-/// volume.subscribe(display) { new, old in print(old, "to", new) }
+/// let token = volume.events.subscribe { print("volume", $0) }
+/// // Prints "volume 3"
 /// volume <~ 4
-/// // Prints "3 to 4"
+/// // Prints "volume 4"
+/// token.cancel()
 /// ```
 ///
 /// Any thread may use a box whose value is `Sendable`. Its changes form one chain: every subscriber sees them in that
 /// order, one at a time. A writer normally delivers its change itself, before it returns. If a change is being delivered
-/// already, on this thread or another, the new one is queued behind it and the write returns at once. Only a writer
-/// outside any callback ever waits for delivery, and only when 1,024 changes are queued.
+/// already, on this thread or another, the new one is queued behind it. Its writer then returns at once, unless 1,024
+/// are queued or the thread that is delivering has done so for a while: then it waits, and may take that job over. In a
+/// callback it waits only for a limited time. Once every writer has returned, every change has been delivered.
 ///
 /// - `value += 1` reads and then writes, so it is not atomic. ``modify(_:)`` is.
 /// - A property wrapper is a `var`, so a `Sendable` class holds its box in a `let` instead.
 /// - For a two-way binding, share one box. Two boxes that copy to each other can swap values for ever.
 @propertyWrapper
 public final class ObservableValue<Value>: ObservableProtocol {
-  private let chain: ChangeChain<Value>
+  @usableFromInline
+  let chain: ChangeChain<Value>
 
   /// Makes a box with no subscribers.
   public init(_ value: Value, backend: Backend = .default) { chain = ChangeChain(value, backend: backend) }
@@ -33,12 +34,14 @@ public final class ObservableValue<Value>: ObservableProtocol {
   /// The latest value. Setting it notifies, even if the new value is equal to the old.
   ///
   /// In a callback, this may be later than the change that is being delivered.
+  @inlinable
   public var value: Value {
     get { chain.read() }
     set { chain.write(newValue) }
   }
 
   /// The same as ``value``.
+  @inlinable
   public var wrappedValue: Value {
     get { value }
     set { value = newValue }
@@ -51,23 +54,29 @@ public final class ObservableValue<Value>: ObservableProtocol {
   ///
   /// Other writers wait while `body` runs, and readers get the old value. If `body` throws, nothing changes. Touching
   /// this box inside `body` stops the program.
-  @discardableResult
+  @inlinable @discardableResult
   public func modify<Result, Failure>(_ body: (inout Value) throws(Failure) -> Result) throws(Failure) -> Result {
     try chain.modify { value throws(Failure) in (try body(&value), true) }
   }
 
   /// Calls `block` with each later change, until the owner dies or is unsubscribed.
   ///
+  /// The block's second argument is the *old* value, where an emitter's is the new one. ``events`` has no such trap.
+  ///
   /// - Parameters:
   ///   - owner: Held weakly. It may have any number of blocks.
   ///   - options: With ``ObservationOptions/initial``, the block first gets the current value as both arguments. That call
   ///     takes its turn in the chain, so it is made before this returns unless a change is being delivered.
   ///   - block: Runs on the thread that is delivering, which is normally the writer's.
+  @inlinable
   public func subscribe(
     _ owner: AnyObject, options: ObservationOptions = [],
     block: @escaping @Sendable (_ newValue: Value, _ oldValue: Value) -> Void
   ) {
-    chain.subscribe(owner: owner, options: options, block: block)
+    chain.subscribe(options: options) { start in
+      chain.subscribers.table.add(
+        Entry(owner: owner) { _, change in if start.admits(change) { block(change.new, change.old) } })
+    }
   }
 
   /// As ``subscribe(_:options:block:)``, for a box that stays on the main actor, whose value need not be `Sendable`.
@@ -79,28 +88,30 @@ public final class ObservableValue<Value>: ObservableProtocol {
     addOnMain(owner, options: options, block: block)
   }
 
-  private func addOnMain(
-    _ owner: AnyObject, options: ObservationOptions, block: @escaping @MainActor (Value, Value) -> Void
-  ) {
-    chain.subscribe(owner: owner, options: options, courier: EagerMainCourier(mayNest: false)) { new, old in
-      // Either the values are `Sendable`, or the box has never left the main actor.
-      let change = Unchecked((new, old))
-      MainActor.assumeIsolated { block(change.value.0, change.value.1) }
+  func addOnMain(_ owner: AnyObject, options: ObservationOptions, block: @escaping @MainActor (Value, Value) -> Void) {
+    // Either the values are `Sendable`, or the box has never left the main actor.
+    let changes = chain.events(options: options) { Unchecked($0) }
+    _ = changes.route(changes.source.origin.eagerMainCourier(for: owner), owner: owner) { _, change in
+      MainActor.assumeIsolated { block(change.value.new, change.value.old) }
     }
   }
 
-  /// Ends all of the owner's subscriptions, and drops their changes that have not been delivered yet.
-  public func unsubscribe(_ owner: AnyObject) { chain.unsubscribe(owner) }
+  /// Ends all of the owner's subscriptions, and drops their changes that have not been delivered yet. Given one of
+  /// this box's tokens, it cancels that.
+  public func unsubscribe(_ owner: AnyObject) {
+    chain.stopIfModifying()
+    chain.subscribers.unsubscribe(owner)
+  }
 
   /// How many subscriptions are live, streams included. Counting them takes O(*n*).
-  public var observerCount: Int { chain.observerCount }
+  public var observerCount: Int { chain.subscribers.table.count() }
 }
 
 extension ObservableValue where Value: Equatable {
   /// Sets the value and notifies, unless it is equal already. The comparison and the change are one atomic step.
   ///
   /// - Returns: Whether the value changed.
-  @discardableResult
+  @inlinable @discardableResult
   public func setIfChanged(_ newValue: Value) -> Bool {
     chain.modify { value in
       let differs = value != newValue
@@ -110,33 +121,13 @@ extension ObservableValue where Value: Equatable {
   }
 }
 
-// The chain's lock guards the value, and every block that it stores is `Sendable`.
-extension ObservableValue: @unchecked Sendable where Value: Sendable {
-  /// As ``subscribe(_:options:block:)``, on the main actor.
-  ///
-  /// The call is made at once if the change is delivered on the main actor and the block has no earlier one to finish.
-  /// Otherwise it is queued, in order.
-  public func subscribeOnMain(
-    _ owner: AnyObject, options: ObservationOptions = [],
-    block: @escaping @MainActor (_ newValue: Value, _ oldValue: Value) -> Void
-  ) {
-    addOnMain(owner, options: options, block: block)
-  }
-
-  /// A new stream that starts with the current value, and ends when the box is released.
-  ///
-  /// It keeps the newest 1,024 values that its consumer has not taken.
-  public var values: ObserverStream<Value> { values(bufferingPolicy: .bufferingNewest(1024)) }
-
-  /// As ``values``, with another buffer.
-  public func values(bufferingPolicy: AsyncStream<Value>.Continuation.BufferingPolicy) -> ObserverStream<Value> {
-    ObserverStream(bufferingPolicy) { inlet in
-      [chain.subscribe(owner: nil, options: .initial) { new, _ in inlet.yield(new) }]
-    }
-  }
+extension ObservableValue: CustomDebugStringConvertible {
+  /// Who is subscribed: each one's owner's type, delivery and backlog.
+  public var debugDescription: String { describe(self, subscribers: chain.subscribers.descriptions()) }
 }
 
 infix operator <~ : AssignmentPrecedence
 
 /// Sets the box's value.
+@inlinable
 public func <~ <Value>(box: ObservableValue<Value>, newValue: Value) { box.value = newValue }

@@ -120,8 +120,8 @@ struct LifetimeTests {
   @Test(arguments: Backend.available)
   func aBlockedCallbackHoldsBackOnlyItsOwnHandlerAndKey(_ backend: Backend) {
     let (emitter, gate) = (KeyedEmitter<ClashingKey, Int>(backend: backend), Gate())
-    let (own, others) = (Census(), Census())
-    let blocker = emitter.subscribe(key: ClashingKey(0, census: own), own.handler { _ in gate.pass() })
+    let (own, ownKey, others) = (Census(), Census(), Census())
+    let blocker = emitter.subscribe(key: ClashingKey(0, census: ownKey), own.handler { _ in gate.pass() })
     let neighbour = emitter.subscribe(key: ClashingKey(0), others.handler())
     let sender = Worker { emitter.send(0, key: ClashingKey(0)) }
     gate.waitForArrival()
@@ -131,10 +131,11 @@ struct LifetimeTests {
       emitter.subscribe(key: ClashingKey(id, hashes: 9999, census: others), others.handler()).cancel()
     }
     #expect(eventually { others.alive == 0 })
-    #expect(own.alive == 2)
+    #expect(own.alive == 1)
+    #expect(ownKey.alive == (backend == .dispatch ? 0 : 1))  // The core pins it with its list.
     gate.open()
     sender.join()
-    #expect(eventually { own.alive == 0 })
+    #expect(eventually { own.alive + ownKey.alive == 0 })
     extendLifetime((emitter, blocker))
   }
 

@@ -75,7 +75,7 @@
     @Test func anInlineStringIsItsOwnWords() {
       for count in 0...15 {
         let string = String(decoding: (0..<count).map { UInt8(127 - $0 * 8) }, as: UTF8.self)
-        #expect(KeyWords(string: string) == KeyWords.packing(string))
+        #expect(KeyWords(string: string) == KeyWords.reading(string))
       }
       #expect(KeyWords(string: "sixteen-letters!").isBoxed)
     }

@@ -88,13 +88,14 @@ struct ValueTests {
   }
 
   @Test(arguments: Backend.available)
-  func onlyAWriterOutsideCallbacksWaitsAndOnlyAtTheBacklog(_ backend: Backend) {
+  func atAFullBacklogOnlyAWriterOutsideCallbacksWaitsWithoutALimit(_ backend: Backend) {
     let (box, owner, gate, heard) = (ObservableValue(0, backend: backend), Ear(), Gate(), Locked(0))
     box.subscribe(owner) { _, _ in if heard.increment() == 1 { gate.pass() } }
     let deliverer = Worker { box.value = 0 }
     gate.waitForArrival()
     for value in 1...1024 { box.value = value }
     let outrunner = Worker { box.value = -1 }
+    #expect(eventually { box.value == -1 })
     let emitter = Emitter<Int>(backend: backend)
     emitter.subscribe { box.value = $0 }.detach()
     for value in 1...20 { Worker { emitter.send(2000 + value) }.join() }
@@ -103,7 +104,7 @@ struct ValueTests {
     deliverer.join()
     outrunner.join()
     #expect(heard.value == 1046)
-    #expect(box.value == -1)
+    #expect(box.value == 2020)
     extendLifetime(owner)
   }
 

@@ -1,7 +1,7 @@
 #if CK_BACKEND
   import CObserverCore
 
-  /// A pointer to one registration, which a walk's pin, a handle or a lease keeps valid.
+  /// A pointer to one registration, which a walk's pin or a handle keeps valid.
   @usableFromInline
   struct CKNode {
     @usableFromInline
@@ -10,77 +10,54 @@
     @inlinable @inline(__always)
     init(_ pointer: UnsafeMutablePointer<oc_node>) { self.pointer = pointer }
 
-    /// Calls a node without an owner that the walk has entered.
     @inlinable @inline(__always)
-    func callPlain<Message>(_ message: Message) {
-      oc_handler_address(pointer).assumingMemoryBound(to: PlainSlot<Message>.self).pointee.call(message)
-    }
+    var attachment: AnyObject? { oc_attachment(pointer).map { Unmanaged.fromOpaque($0).takeUnretainedValue() } }
 
     /// Calls and leaves any node with a handler that the walk has entered.
     @inlinable @inline(__always)
     func finishCall<Message>(_ message: Message, in walk: oc_walk) {
-      guard oc_has_owner(pointer) else {
-        callPlain(message)
-        return oc_leave(walk.frame, pointer)
-      }
-      guard let retained = oc_copy_owner(pointer) else {
+      if oc_hands_owner(pointer), let retained = oc_copy_owner(pointer) {
+        let owner = Unmanaged<AnyObject>.fromOpaque(retained).takeRetainedValue()
+        Handler.call(at: oc_handler_address(pointer), owner, message)
         oc_leave(walk.frame, pointer)
-        return oc_node_abandon(pointer)
+        extendLifetime(owner)  // Its deinit may block, and must not hold the handler back.
+      } else if oc_hands_owner(pointer) || oc_owner_is_dead(pointer) {
+        oc_leave(walk.frame, pointer)
+        oc_abandon(pointer)
+      } else {
+        Handler.call(at: oc_handler_address(pointer), message)
+        oc_leave(walk.frame, pointer)
       }
-      let owner = Unmanaged<AnyObject>.fromOpaque(retained).takeRetainedValue()
-      oc_handler_address(pointer).assumingMemoryBound(to: OwnedSlot<Message>.self).pointee.call(owner, message)
-      oc_leave(walk.frame, pointer)
-      extendLifetime(owner)  // Its deinit may block, and must not hold the handler back.
-    }
-
-    /// Notifies a node that may be cancelled, one-time or routed.
-    @usableFromInline @inline(never)
-    func sendUnderLease<Message>(_ message: Message) {
-      deliver { walk in finishCall(message, in: walk) }
-    }
-
-    /// Casts the owner where it is delivered to, since an isolated conformance holds only there.
-    @usableFromInline @inline(never)
-    func visitOwnerUnderLease<Target>(_ body: @escaping (Target) -> Void) {
-      deliver { _ in
-        guard let owner = oc_copy_owner(pointer) else { return oc_node_abandon(pointer) }
-        if let target = CastCache<Target>().cast(consuming: owner) { body(target) }
-      }
-    }
-
-    /// Runs `call` with the node entered, here or through its courier, unless it is cancelled by then.
-    @inline(__always)
-    private func deliver(_ call: @escaping (oc_walk) -> Void) {
-      if oc_owner_is_dead(pointer) { return oc_node_abandon(pointer) }
-      guard let lease = Lease(pointer) else { return }
-      guard let box = oc_node_copy_courier(pointer) else { return lease.run(call) }
-      Unmanaged<CourierBox>.fromOpaque(box).takeRetainedValue().courier.deliver { lease.run(call) }
     }
   }
 
-  /// The right to one call. It is returned when the call has run, or when a courier drops it.
-  private final class Lease {
+  /// A handle to a node of the C core, whose functions any thread may call.
+  final class CKRegistration: Registration, @unchecked Sendable {
     private let node: UnsafeMutablePointer<oc_node>
 
-    init?(_ node: UnsafeMutablePointer<oc_node>) {
-      guard oc_node_lease(node) else { return nil }
-      self.node = node
-    }
+    init(retained node: UnsafeMutablePointer<oc_node>) { self.node = node }
 
-    deinit { oc_node_return_lease(node) }
+    deinit { oc_node_release(node) }
 
-    func run(_ call: (oc_walk) -> Void) {
-      let walk = oc_single_call(node)
-      if walk.count > 0 { call(walk) }
+    var identity: ObjectIdentity { UInt(bitPattern: node) }
+
+    var tableIdentity: ObjectIdentity { UInt(bitPattern: node.pointee.table) }
+
+    var serial: Int { Int(node.pointee.serial) }
+
+    var owner: AnyObject? { oc_copy_owner(node).map { Unmanaged.fromOpaque($0).takeRetainedValue() } }
+
+    var attachment: AnyObject? { CKNode(node).attachment }
+
+    func cancel() { withExtendedLifetime(self) { oc_node_cancel(node) } }
+
+    func isIdle() -> Bool { withExtendedLifetime(self) { oc_node_release_if_idle(node, false) } }
+
+    func send<Message>(_ message: Message) {
+      let walk = oc_single_call(node).checkingDepth()
+      if walk.count > 0 { CKNode(node).finishCall(message, in: walk) } else { oc_leave(walk.frame, node) }
       oc_walk_end(walk)
       extendLifetime(self)
     }
-  }
-
-  /// Lets a node hold a courier in one word.
-  final class CourierBox {
-    let courier: any Courier
-
-    init(_ courier: any Courier) { self.courier = courier }
   }
 #endif

@@ -11,22 +11,31 @@
     init(_ pointer: UnsafeMutablePointer<oc_table>) { self.pointer = pointer }
 
     init() {
-      pointer = oc_table_create { first, second in
-        Unmanaged<AnyKeyBox>.fromOpaque(first!).takeUnretainedValue()
-          .isEqual(to: Unmanaged<AnyKeyBox>.fromOpaque(second!).takeUnretainedValue())
-      }
+      Self.start
+      pointer = oc_table_create()
     }
 
+    private static let start: Void = oc_start(
+      oc_callbacks(
+        keys_are_equal: { keyBox(at: $0)!.isEqual(to: keyBox(at: $1)!) },
+        key_did_change: { (object(at: $0) as! any KeyWatcher).keyDidChange(keyBox(at: $1)) },
+        release: { address in
+          // In a struct, since a closure's context has no type that `Any` could look at.
+          var garbage = address.map { CollectionOfOne(Unmanaged<AnyObject>.fromOpaque($0).takeRetainedValue()) }
+          Teardown.release(&garbage)
+        }))
+
     @inlinable @inline(__always)
-    static func untyped<Key>(_ key: TableKey<Key>) -> UntypedKey? {
+    static func untyped<Key>(_ key: TableKey<Key>, isKept: Bool) -> UntypedKey? {
       switch key {
       case .unkeyed:
         return nil
-      case .erased(let key) where KeyWords.needsErasing(key):
+      case .exact(let key):
+        return KeyWords(exact: key).untyped(key, isKept: isKept)
+      case .erased(let key):
+        guard KeyWords.needsErasing(key) else { return KeyWords(exact: key).untyped(key) }
         let erased = AnyHashable(erasing: key)
         return KeyWords(erased: erased).untyped(erased)
-      case .exact(let key), .erased(let key):
-        return KeyWords(exact: key).untyped(key)
       }
     }
 
@@ -40,64 +49,83 @@
     var identity: ObjectIdentity { UInt(bitPattern: pointer) }
 
     func add(_ entry: UntypedEntry, at key: UntypedKey?) -> (any Registration)? {
+      withExtendedLifetime((entry, key)) { oc_table_add(pointer, raw(key), raw(entry)).map(CKRegistration.init) }
+    }
+
+    func addUnique(_ entry: UntypedEntry, at key: UntypedKey?) -> AnyObject? {
+      withExtendedLifetime((entry, key)) {
+        oc_table_add_unique(pointer, raw(key), raw(entry)).map { Unmanaged.fromOpaque($0).takeRetainedValue() }
+      }
+    }
+
+    func remove(_ selection: Selection) -> [AnyObject] {
+      rows(selection, from: oc_table_remove).compactMap(\.registration.attachment)
+    }
+
+    func rows(_ selection: Selection) -> [Row] { rows(selection, from: oc_table_visit) }
+
+    func end(at key: UntypedKey) { withExtendedLifetime(key) { oc_table_end(pointer, raw(key)) } }
+
+    func close() { oc_table_close(pointer) }
+
+    func watch(_ watcher: any KeyWatcher) {
+      withExtendedLifetime(watcher) { oc_table_watch(pointer, address(of: watcher)) }
+    }
+
+    func count(at key: UntypedKey?) -> Int { withExtendedLifetime(key) { oc_table_count(pointer, raw(key)) } }
+
+    func counts(sweeping: Bool) -> TableCounts {
+      let counts = oc_table_counts(pointer, sweeping)
+      return TableCounts(registrations: counts.registrations, keys: counts.keys, ending: counts.ending)
+    }
+
+    @inline(__always)
+    private func rows(
+      _ selection: Selection,
+      from operation: (UnsafeMutablePointer<oc_table>?, oc_selection, oc_visitor?, UnsafeMutableRawPointer?) -> Void
+    ) -> [Row] {
+      let (scope, key): (oc_scope, UntypedKey?) =
+        switch selection.scope {
+        case .key(let key): (OC_ONE_KEY, key)
+        case .everyKey: (OC_EVERY_KEY, nil)
+        case .everything: (OC_EVERYTHING, nil)
+        }
+      let visitor: oc_visitor = { node, box, rows in
+        rows!.assumingMemoryBound(to: [Row].self).pointee.append((CKRegistration(retained: node!), keyBox(at: box)))
+      }
+      var rows: [Row] = []
+      withUnsafeMutablePointer(to: &rows) {
+        operation(pointer, oc_selection(scope: scope, key: raw(key), owner: selection.owner.map(address)), visitor, $0)
+      }
+      extendLifetime(selection)
+      return rows
+    }
+
+    /// Borrows the key's box.
+    private func raw(_ key: UntypedKey?) -> oc_key {
+      oc_key(low: key?.low ?? 0, high: key?.high ?? UInt64(OC_KEY_NONE), box: key?.box.map(address))
+    }
+
+    /// Retains the handler, and borrows the rest.
+    private func raw(_ entry: UntypedEntry) -> oc_entry {
       var raw = oc_entry()
       if let handler = entry.handler {
         withUnsafeMutableBytes(of: &raw.handler) { _ = $0.baseAddress!.initializeMemory(as: Handler.self, to: handler) }
       }
-      let courier = entry.courier.map(CourierBox.init)
       raw.owner = entry.owner.map(address)
-      raw.courier = courier.map(address)
-      raw.once = entry.kind == .once
-      raw.unique = entry.kind == .unique
-      defer { extendLifetime((entry, courier, key)) }
-      return oc_table_add(pointer, rawKey(key), raw).map(CKRegistration.init)
+      raw.attachment = entry.attachment.map(address)
+      raw.hands_owner = entry.handsOwner
+      return raw
     }
+  }
 
-    func remove(_ owner: AnyObject, at key: UntypedKey?, leavingGap: Bool) {
-      withExtendedLifetime(key) { oc_table_remove(pointer, rawKey(key), address(of: owner), leavingGap) }
-    }
+  private func address(of object: AnyObject) -> UnsafeMutableRawPointer { Unmanaged.passUnretained(object).toOpaque() }
 
-    func removeFromAllKeys(_ owner: AnyObject) { oc_table_remove_from_all_keys(pointer, address(of: owner)) }
+  private func object(at address: UnsafeMutableRawPointer?) -> AnyObject? {
+    address.map { Unmanaged.fromOpaque($0).takeUnretainedValue() }
+  }
 
-    func removeAll() { oc_table_remove_all(pointer) }
-
-    func closeGaps() { oc_table_close_gaps(pointer) }
-
-    func close() { oc_table_close(pointer) }
-
-    func count(at key: UntypedKey?) -> Int { withExtendedLifetime(key) { oc_table_count(pointer, rawKey(key)) } }
-
-    var totalCount: Int { oc_table_total_count(pointer) }
-
-    var keyCount: Int { oc_table_key_count(pointer) }
-
-    var positions: [AnyObject?] {
-      collect(oc_table_visit_positions).map { $0.map { Unmanaged<AnyObject>.fromOpaque($0).takeRetainedValue() } }
-    }
-
-    var registrations: [any Registration] {
-      collect(oc_table_visit_nodes).map { $0!.assumingMemoryBound(to: oc_node.self) }
-        .sorted { $0.pointee.serial < $1.pointee.serial }
-        .map(CKRegistration.init)
-    }
-
-    private func collect(
-      _ visitAll: (UnsafeMutablePointer<oc_table>?, oc_visitor?, UnsafeMutableRawPointer?) -> Void
-    ) -> [UnsafeMutableRawPointer?] {
-      var items: [UnsafeMutableRawPointer?] = []
-      withUnsafeMutablePointer(to: &items) { items in
-        visitAll(pointer, { $1!.assumingMemoryBound(to: [UnsafeMutableRawPointer?].self).pointee.append($0) }, items)
-      }
-      return items
-    }
-
-    /// Borrows the key's box.
-    private func rawKey(_ key: UntypedKey?) -> oc_key {
-      oc_key(low: key?.low ?? 0, high: key?.high ?? UInt64(OC_KEY_NONE), box: key?.box.map(address))
-    }
-
-    private func address(of object: AnyObject) -> UnsafeMutableRawPointer {
-      Unmanaged.passUnretained(object).toOpaque()
-    }
+  private func keyBox(at address: UnsafeMutableRawPointer?) -> AnyKeyBox? {
+    address.map { Unmanaged.fromOpaque($0).takeUnretainedValue() }
   }
 #endif

@@ -4,10 +4,20 @@
   /// `object as? Target`, worked out once for each class.
   ///
   /// A successful cast to a class or an existential gives a value whose first word is the object, and whose other
-  /// words depend on its class alone. Those words are remembered. Every other outcome is asked again each time: a
-  /// failure may be an isolated conformance seen from elsewhere, or be mended by a library that loads later.
+  /// words depend on its class alone. Those words are remembered. A failure is remembered only by its cause, since it
+  /// may be an isolated conformance seen from elsewhere, or be mended by a library that loads later.
   @usableFromInline
   struct CastCache<Target> {
+    @usableFromInline
+    enum Fact: UInt8 {
+      /// The memo holds the words.
+      case succeeds
+      /// The memo holds a protocol that the class lacked. Asking the runtime about that one is far cheaper than a cast.
+      case lacksProtocol
+      case isOfAnotherClass
+      case mustBeAsked
+    }
+
     /// Naming a type may be a call, so a walk does it once.
     @usableFromInline
     let target: UnsafeRawPointer
@@ -18,7 +28,7 @@
     /// Takes over one strong count of the object.
     @inlinable @inline(__always)
     func cast(consuming object: UnsafeMutableRawPointer) -> Target? {
-      guard let memo = oc_memo_find(oc_class_of(object), target), memo.pointee.holds else {
+      guard let memo = oc_memo_find(oc_class_of(object), target), memo.pointee.fact == Fact.succeeds.rawValue else {
         return castSlowly(consuming: object)
       }
       return withUnsafeTemporaryAllocation(of: Target.self, capacity: 1) { buffer in
@@ -29,22 +39,41 @@
       }
     }
 
-    @usableFromInline @inline(never)
+    @inlinable @inline(never)
     func castSlowly(consuming pointer: UnsafeMutableRawPointer) -> Target? {
       let object = Unmanaged<AnyObject>.fromOpaque(pointer).takeRetainedValue()
-      if oc_memo_find(oc_class_of(pointer), target) == nil { learn(from: object, at: pointer) }
-      return castAtRunTime(object, to: Target.self)
+      let memo = oc_memo_find(oc_class_of(pointer), target) ?? learn(from: object, at: pointer)
+      switch Fact(rawValue: memo.pointee.fact) {
+      case .isOfAnotherClass:
+        return nil
+      case .lacksProtocol
+      where swift_conformsToProtocol(oc_class_of(pointer), oc_memo_words(memo).load(as: UnsafeRawPointer.self)) == nil:
+        return nil
+      default:
+        return castAtRunTime(object, to: Target.self)
+      }
     }
 
-    private func learn(from object: AnyObject, at pointer: UnsafeMutableRawPointer) {
+    @usableFromInline
+    func learn(from object: AnyObject, at pointer: UnsafeMutableRawPointer) -> UnsafeMutablePointer<oc_memo> {
+      func remember(_ fact: Fact, _ bytes: UnsafeRawPointer? = nil, count: Int = 0) -> UnsafeMutablePointer<oc_memo> {
+        oc_memo_add(oc_class_of(pointer), target, fact.rawValue, bytes, count)
+      }
+      // How the runtime's box for a value type casts depends on what is in it.
+      guard oc_type_holds_reference(target), _typeName(type(of: object), qualified: false) != "__SwiftValue" else {
+        return remember(.mustBeAsked)
+      }
       let value = UnsafeMutablePointer<Target>.allocate(capacity: 1)
       defer { value.deallocate() }
-      // How the runtime's box for a value type casts depends on what is in it.
-      let isBox = _typeName(type(of: object), qualified: false) == "__SwiftValue"
-      let didCast = !isBox && oc_type_holds_reference(target) && oc_cast_without_isolation(value, pointer, target)
-      let isReusable = didCast && UnsafeRawPointer(value).load(as: UnsafeMutableRawPointer?.self) == pointer
-      oc_memo_add(oc_class_of(pointer), target, isReusable, value, isReusable ? MemoryLayout<Target>.size : 0)
-      if didCast { value.deinitialize(count: 1) }
+      if oc_cast_without_isolation(value, pointer, target) {
+        defer { value.deinitialize(count: 1) }
+        let isTheObject = UnsafeRawPointer(value).load(as: UnsafeMutableRawPointer?.self) == pointer
+        return isTheObject ? remember(.succeeds, value, count: MemoryLayout<Target>.size) : remember(.mustBeAsked)
+      }
+      guard let missing = oc_missing_protocol(pointer, target) else {
+        return remember(oc_kind_of(target) == OC_KIND_CLASS ? .isOfAnotherClass : .mustBeAsked)
+      }
+      return withUnsafeBytes(of: missing) { remember(.lacksProtocol, $0.baseAddress, count: $0.count) }
     }
   }
 #endif

@@ -1,5 +1,6 @@
 #if CK_BACKEND
   import CObserverCore
+  import Foundation
 
   /// Keeps the words of keys of different types in step with `AnyHashable`.
   extension KeyWords {
@@ -9,7 +10,7 @@
     static func needsErasing<Key>(_ key: Key) -> Bool {
       if Key.self == Int.self || Key.self == String.self || integer(key) != nil { return false }
       let address = unsafeBitCast(Key.self, to: UnsafeRawPointer.self)
-      return oc_memo_find(address, nil)?.pointee.holds ?? learnWhetherNeedsErasing(Key.self)
+      return oc_memo_find(address, nil).map { $0.pointee.fact != 0 } ?? learnWhetherNeedsErasing(Key.self)
     }
 
     @usableFromInline
@@ -17,11 +18,12 @@
       let answer =
         type == AnyHashable.self || type is AnyClass || type is any OptionalKey.Type
         || type is any _HasCustomAnyHashableRepresentation.Type
-      oc_memo_add(unsafeBitCast(type, to: UnsafeRawPointer.self), nil, answer, nil, 0)
+      oc_memo_add(unsafeBitCast(type, to: UnsafeRawPointer.self), nil, answer ? 1 : 0, nil, 0)
       return answer
     }
 
-    /// `AnyHashable` has the last word on whether the key is an integer or a string; the casts only suggest which.
+    /// `AnyHashable` has the last word on whether the key is of a type with words of its own; the casts only suggest
+    /// which.
     @usableFromInline
     init(erased key: AnyHashable) {
       switch Self.candidate(for: key.base) {
@@ -29,6 +31,10 @@
         self.init(integer: integer)
       case .string(let string) where AnyHashable(string) == key:
         self.init(string: string)
+      case .name(let name) where AnyHashable(name) == key:
+        self.init(exact: name)
+      case .uuid(let uuid) where AnyHashable(uuid) == key:
+        self.init(exact: uuid)
       default:
         self.init(hashValue: key.hashValue)
       }
@@ -37,6 +43,8 @@
     private enum Candidate {
       case integer(Int)
       case string(String)
+      case name(Notification.Name)
+      case uuid(UUID)
     }
 
     private static func candidate(for base: Any) -> Candidate? {
@@ -44,6 +52,8 @@
       case let integer as any BinaryInteger: Int(exactly: integer).map(Candidate.integer)
       case let string as String: .string(string)
       case let real as any BinaryFloatingPoint: Int(exactly: real).map(Candidate.integer)
+      case let name as Notification.Name: .name(name)
+      case let uuid as UUID: .uuid(uuid)
       case let wrapper as any _SwiftNewtypeWrapper: candidate(for: wrapper.rawValue)
       default: nil
       }

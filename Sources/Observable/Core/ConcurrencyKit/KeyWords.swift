@@ -1,10 +1,12 @@
 #if CK_BACKEND
   import CObserverCore
+  import Foundation
 
   /// A key as the C core compares it: two words.
   ///
   /// An integer, or a string of up to 15 ASCII characters, is wholly in the words, which spares it `AnyHashable`,
-  /// SipHash and a box. Any other key is "boxed": the words hold its hash value, and Swift compares the rest.
+  /// SipHash and a box. Any other key is "boxed": the words hold a hash, and Swift compares the rest. Longer ASCII
+  /// strings, UUIDs and notification names have a cheaper hash than their own.
   /// Keys that are equal as `AnyHashable` always get the same words.
   @usableFromInline
   struct KeyWords: Equatable {
@@ -23,7 +25,10 @@
     init(integer: Int) { self.init(low: UInt64(truncatingIfNeeded: integer), high: UInt64(OC_KEY_INTEGER)) }
 
     @inlinable @inline(__always)
-    init(hashValue: Int) { self.init(low: UInt64(truncatingIfNeeded: hashValue), high: UInt64(OC_KEY_BOXED)) }
+    init(hash: UInt64) { self.init(low: hash, high: UInt64(OC_KEY_BOXED)) }
+
+    @inlinable @inline(__always)
+    init(hashValue: Int) { self.init(hash: UInt64(truncatingIfNeeded: hashValue)) }
 
     @inlinable @inline(__always)
     var isBoxed: Bool { high == UInt64(OC_KEY_BOXED) }
@@ -37,6 +42,12 @@
         self.init(string: unsafeBitCast(key, to: String.self))
       } else if let integer = Self.integer(key) {
         self.init(integer: integer)
+      } else if Key.self == UUID.self {
+        let (low, high) = unsafeBitCast(key, to: (UInt64, UInt64).self)
+        self.init(hash: oc_hash(low, high))
+      } else if Key.self == Notification.Name.self {
+        let words = KeyWords(string: unsafeBitCast(key, to: Notification.Name.self).rawValue)
+        self.init(hash: oc_hash(words.low, words.high))
       } else {
         self.init(hashValue: key.hashValue)
       }
@@ -59,8 +70,8 @@
 
     /// The key of these words, with a box for the table to keep if it needs one.
     @inlinable @inline(__always)
-    func untyped(_ key: some Hashable) -> UntypedKey {
-      UntypedKey(low: low, high: high, box: isBoxed ? KeyBox(key) : nil)
+    func untyped(_ key: some Hashable, isKept: Bool = false) -> UntypedKey {
+      UntypedKey(low: low, high: high, box: isBoxed || isKept ? KeyBox(key) : nil)
     }
   }
 #endif

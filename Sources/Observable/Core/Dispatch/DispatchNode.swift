@@ -1,64 +1,59 @@
-import Dispatch
+import Synchronization
 
-/// One registration of the Dispatch backend. The table's lock guards every variable but `owner`, which never changes.
+/// One registration of the Dispatch backend. The table's lock guards `handler` and `list`.
 @usableFromInline
 final class DispatchNode: @unchecked Sendable {
-  let table: DispatchTable
   @usableFromInline
-  let ownerIdentity: ObjectIdentifier?
-  let isOnce: Bool
+  enum Phase: UInt8, AtomicRepresentable, Sendable {
+    case live
+    /// Its key has ended. It is still called by the walks under way, and removed when they have passed it.
+    case ending
+    /// No call may begin, and the handler goes when no cursor rests on it.
+    case cancelled
+    case released
+  }
+
+  @usableFromInline
+  let table: DispatchTable
+  /// Changed under the lock.
+  @usableFromInline
+  let phase: Atomic<Phase> = Atomic(.live)
+  @usableFromInline
+  let attached: LazyReference<AnyObject> = LazyReference()
+  @usableFromInline @exclusivity(unchecked)
   private(set) weak var owner: AnyObject?
-
+  let ownerIdentity: ObjectIdentifier?
+  @usableFromInline
+  let handsOwner: Bool
+  @usableFromInline @exclusivity(unchecked)
   var serial: Int = 0
-  var handler: Handler?
-  var courier: (any Courier)?
-  var list: DispatchList?
-  var previous: DispatchNode?
-  var next: DispatchNode?
-
-  var isMember: Bool = true
-  var isCancelled: Bool = false
-  /// Whether it lasts only until its waiting deliveries have run: the table closed, or it was one-time and fired.
-  var isEnded: Bool = false
-  /// Walks that stand on it.
-  var walkCount: Int = 0
-  /// Calls that are running.
-  var callCount: Int = 0
-  /// Deliveries that were promised and have not finished.
-  var leaseCount: Int = 0
-  /// Signalled when no call is running.
-  var waiters: [DispatchSemaphore] = []
+  @exclusivity(unchecked) var handler: Handler?
+  /// Absent once it is removed.
+  @exclusivity(unchecked) var list: DispatchList?
 
   init(_ entry: UntypedEntry, table: DispatchTable) {
     self.table = table
     ownerIdentity = entry.owner.map(ObjectIdentifier.init)
     owner = entry.owner
-    isOnce = entry.kind == .once
+    handsOwner = entry.handsOwner
     handler = entry.handler
-    courier = entry.courier
+    attach(entry.attachment)
   }
 
-  /// The owner, or `nil` after cancelling a node whose owner has died. Call it without the lock.
+  /// Sequentially consistent, as every move of a cursor is: a canceller sees the cursor, or the walk sees the phase.
+  @inlinable @inline(__always)
+  var currentPhase: Phase { phase.load(ordering: .sequentiallyConsistent) }
+
+  @inlinable @inline(__always)
+  var mayBeCalled: Bool { currentPhase.rawValue <= Phase.ending.rawValue }
+
+  func attach(_ attachment: AnyObject?) {
+    if let attachment { _ = attached.value { attachment } }
+  }
+
+  /// For a walk that has moved on and found the node ending or cancelled.
   @usableFromInline
-  func liveOwner() -> AnyObject? {
-    if let owner { return owner }
-    cancel()
-    return nil
-  }
-
-  /// Lets go of the handler afterwards, and before the owner, whose deinit may block.
-  @inlinable @inline(__always)
-  func call<Message>(_ handler: inout Handler?, with message: Message) {
-    guard ownerIdentity != nil else { return handler.take()!.callPlain(message) }
-    let owner = liveOwner()
-    if let owner { handler.take()!.callOwned(owner, message) } else { handler = nil }
-    extendLifetime(owner)
-  }
-
-  @inlinable @inline(__always)
-  func visitOwner<Target>(_ body: (Target) -> Void) {
-    if let owner = liveOwner(), let target = castAtRunTime(owner, to: Target.self) { body(target) }
-  }
+  func settle() { table.edit { $0.settle(self) } }
 }
 
 extension DispatchNode: Registration {
@@ -68,46 +63,25 @@ extension DispatchNode: Registration {
   @usableFromInline
   var tableIdentity: ObjectIdentity { table.identity }
 
+  @inlinable
+  var attachment: AnyObject? { attached.value }
+
   @usableFromInline
   func cancel() { table.change { $0.remove(self) } }
 
   @usableFromInline
-  func waitForCalls() {
-    let waiter = DispatchSemaphore(value: 0)
-    table.edit { _ in if callCount == 0 { waiter.signal() } else { waiters.append(waiter) } }
-    waiter.wait()
+  func isIdle() -> Bool {
+    settle()
+    return currentPhase == .released
   }
 
   @usableFromInline
   func send<Message>(_ message: Message) {
-    deliver { self.call(&$0, with: message) }
-  }
-
-  /// Casts the owner where it is delivered to, since an isolated conformance holds only there.
-  @usableFromInline
-  func visitOwnerUnderLease<Target>(_ body: @escaping (Target) -> Void) {
-    deliver { _ in self.visitOwner(body) }
-  }
-
-  /// Runs `call` here or through the courier, unless the node is cancelled by then.
-  private func deliver(_ call: @escaping (inout Handler?) -> Void) {
-    let (isLeased, courier) = table.edit { ($0.lease(self), self.courier) }
-    guard isLeased else { return }
-    guard let courier else { return runLeased(call) }
-    courier.deliver { self.runLeased(call) }
-  }
-
-  private func runLeased(_ call: (inout Handler?) -> Void) {
-    let context = ThreadContext.current
-    context.beginNotification()
-    var handler: Handler?
-    let mayCall = table.edit { _ in
-      callCount += 1
-      handler = self.handler
-      return !isCancelled
+    let claim = table.edit { state in
+      list.map { (slot: DispatchSlot(self), cursor: state.cursors.claim(in: $0, from: serial, through: serial)) }
     }
-    if mayCall { call(&handler) }
-    context.endNotification()
-    table.edit { $0.finishLeasedCall(self) }
+    guard let claim else { return }
+    withUnsafePointer(to: claim.slot) { DispatchWalk(slots: $0, count: 1, cursor: claim.cursor).call(message) }
+    extendLifetime(self)
   }
 }

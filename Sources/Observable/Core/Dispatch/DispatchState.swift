@@ -1,10 +1,17 @@
-import Dispatch
+import Synchronization
 
 /// The state machine of a ``DispatchTable``, which its lock guards.
 ///
-/// Nothing here may run a `deinit` of the client's. Whatever could be a last reference goes into `discarded`,
-/// which the table empties after unlocking.
+/// Nothing here may run code of the client's but a key's `==`. Whatever could be a last reference goes into
+/// `aftermath`, which the table sees to after unlocking.
 struct DispatchState {
+  struct Aftermath {
+    /// Those that were looked at. They are let go first, before any other code of the client's can run.
+    var owners: [AnyObject] = []
+    var garbage: [Any] = []
+    var changedKeys: [AnyKeyBox?] = []
+  }
+
   private struct Membership: Hashable {
     let list: ObjectIdentifier
     let owner: ObjectIdentifier
@@ -14,113 +21,140 @@ struct DispatchState {
   private static var fewestChangesPerSweep: Int { 32 }
 
   let unkeyed: DispatchList = DispatchList()
-  private var listsByHash: MultiMap<UInt64, DispatchList> = MultiMap()
+  var cursors: DispatchCursors = DispatchCursors()
+  var isClosed: Bool = false
+  var watcher: (any KeyWatcher)?
+  var aftermath: Aftermath = Aftermath()
+  private(set) var counts: TableCounts = TableCounts()
+  private(set) var lastSerial: Int = 0
+  private var listsByHash: MultiMap<Hashed, DispatchList> = MultiMap()
   private var nodesByOwner: MultiMap<ObjectIdentifier, DispatchNode> = MultiMap()
   private var nodesByMembership: MultiMap<Membership, DispatchNode> = MultiMap()
   private var ownedCount: Int = 0
   private var changesUntilSweep: Int = fewestChangesPerSweep
-  private(set) var lastSerial: Int = 0
-  private(set) var memberCount: Int = 0
-  private(set) var keyCount: Int = 0
-  private(set) var isClosed: Bool = false
-  var discarded: [Any] = []
 
   // MARK: Finding
 
-  var lists: [DispatchList] { [unkeyed] + listsByHash.all }
-
+  /// The key's list that is not ending.
   func list(hash: UInt64, where matches: (AnyKeyBox) -> Bool) -> DispatchList? {
-    listsByHash.first(at: hash) { matches($0.key!) }
+    listsByHash.first(at: Hashed(hash)) { $0.version != nil && matches($0.key!) }
   }
 
-  func list(for key: UntypedKey?) -> DispatchList? {
-    guard let key else { return unkeyed }
-    return list(hash: key.low) { $0.isEqual(to: key.box!) }
+  /// A key has at most one list with a version; its others are ending.
+  func lists(in scope: Selection.Scope) -> [DispatchList] {
+    switch scope {
+    case .key(let key?): listsByHash[Hashed(key.low)].filter { $0.key!.isEqual(to: key.box!) }
+    case .key(nil): [unkeyed]
+    case .everyKey: listsByHash.all
+    case .everything: [unkeyed] + listsByHash.all
+    }
   }
 
-  /// For unique entries. A dead node with this address belonged to another object, and goes now: the allocator may
-  /// hand out one address again and again.
-  mutating func liveNode(of owner: ObjectIdentifier, at key: UntypedKey?) -> DispatchNode? {
-    guard let list = list(for: key), let node = nodes(of: owner, in: list).first else { return nil }
-    if isLive(node) { return node }
-    remove(node)
-    return nil
-  }
-
-  func nodes(of owner: ObjectIdentifier) -> [DispatchNode] { nodesByOwner[owner] }
-
-  func nodes(of owner: ObjectIdentifier, in list: DispatchList) -> [DispatchNode] {
-    nodesByMembership[Membership(list: ObjectIdentifier(list), owner: owner)]
-  }
-
-  /// Looking at a weak reference makes a strong one, which another thread may turn into the last.
-  mutating func isLive(_ node: DispatchNode) -> Bool {
-    guard !node.isCancelled, node.isMember else { return false }
-    guard let owner = node.owner else { return node.ownerIdentity == nil }
-    discarded.append(owner)
-    return true
+  /// An owner's nodes are found even while they are ending, so that a walk under way skips them once removed.
+  func nodes(_ selection: Selection) -> [DispatchNode] {
+    guard let owner = selection.owner.map(ObjectIdentifier.init) else {
+      return lists(in: selection.scope).flatMap(\.members)
+    }
+    return switch selection.scope {
+    case .key:
+      lists(in: selection.scope).flatMap { nodesByMembership[Membership(list: ObjectIdentifier($0), owner: owner)] }
+    case .everyKey: nodesByOwner[owner].filter { $0.list !== unkeyed }
+    case .everything: nodesByOwner[owner]
+    }
   }
 
   // MARK: Adding and removing
 
-  mutating func makeList(key: AnyKeyBox, hash: UInt64) -> DispatchList {
-    let list = DispatchList(key: key, hash: hash)
-    listsByHash.insert(list, at: hash)
-    return list
-  }
-
-  mutating func append(_ node: DispatchNode, to list: DispatchList) {
-    lastSerial += 1
-    node.serial = lastSerial
-    node.list = list
-    list.append(node)
-    countMember(1, in: list)
+  mutating func append(_ node: DispatchNode, at key: UntypedKey?) {
+    let list = key.map { key in self.list(hash: key.low, where: key.box!.isEqual) ?? makeList(key) } ?? unkeyed
+    if list.isFull { discard(list.rebuild(room: 1)) }
+    lastSerial += 2
+    (node.serial, node.list) = (lastSerial, list)
+    list.version?.append(node)
+    list.memberCount += 1
+    counts.registrations += 1
+    if list.memberCount == 1 { countKey(of: list, 1) }
     guard let owner = node.ownerIdentity else { return }
     nodesByOwner.insert(node, at: owner)
     nodesByMembership.insert(node, at: Membership(list: ObjectIdentifier(list), owner: owner))
     ownedCount += 1
   }
 
-  /// Stops all calls. The node keeps its position until it is removed.
-  mutating func cancel(_ node: DispatchNode) {
-    guard !node.isCancelled else { return }
-    node.isCancelled = true
-    if let handler = node.handler.take() { discarded.append(handler) }
-    if let courier = node.courier.take() { discarded.append(courier) }
-    guard let owner = node.ownerIdentity, let list = node.list else { return }
-    nodesByOwner.remove(node, at: owner)
-    nodesByMembership.remove(node, at: Membership(list: ObjectIdentifier(list), owner: owner))
-    ownedCount -= 1
+  private mutating func makeList(_ key: UntypedKey) -> DispatchList {
+    let list = DispatchList(key: key.box, hash: key.low)
+    listsByHash.insert(list, at: Hashed(key.low))
+    return list
   }
 
   mutating func remove(_ node: DispatchNode) {
-    cancel(node)
-    endMembership(of: node)
+    guard let list = node.list.take() else { return }
+    node.phase.store(.cancelled, ordering: .sequentiallyConsistent)
+    settle(node)
+    if let owner = node.ownerIdentity {
+      nodesByOwner.remove(node, at: owner)
+      nodesByMembership.remove(node, at: Membership(list: ObjectIdentifier(list), owner: owner))
+      ownedCount -= 1
+    }
+    list.memberCount -= 1
+    if list.version == nil {
+      counts.ending -= 1
+    } else {
+      counts.registrations -= 1
+      if list.isSparse { discard(list.rebuild(room: 0)) }
+      if list.memberCount == 0 { countKey(of: list, -1) }
+    }
+    guard list.memberCount == 0, list !== unkeyed else { return }
+    listsByHash.remove(list, at: Hashed(list.hash))
+    discard(list)
   }
 
-  private mutating func endMembership(of node: DispatchNode) {
-    guard node.isMember, let list = node.list else { return }
-    node.isMember = false
-    countMember(-1, in: list)
-    unlinkIfUnused(node)
+  /// Hides a list from later walks.
+  mutating func end(_ list: DispatchList) {
+    guard let version = list.version.take() else { return }
+    counts.registrations -= list.memberCount
+    counts.ending += list.memberCount
+    countKey(of: list, -1)
+    for node in version.members {
+      node.phase.store(.ending, ordering: .sequentiallyConsistent)
+      settle(node)
+    }
+    discard(version)
   }
 
-  private mutating func countMember(_ change: Int, in list: DispatchList) {
-    let hadMembers = list.memberCount > 0
-    list.memberCount += change
-    memberCount += change
-    if list !== unkeyed, hadMembers != (list.memberCount > 0) { keyCount += change }
+  /// Takes a node to its next phase, unless a walk is in the way. That walk then comes here itself.
+  mutating func settle(_ node: DispatchNode) {
+    cursors.trim()
+    switch node.currentPhase {
+    case .ending where !cursors.mayReach(node, in: node.list!):
+      remove(node)
+    case .cancelled where !cursors.rest(on: node):
+      node.phase.store(.released, ordering: .sequentiallyConsistent)
+      discard(node.handler.take())
+    default:
+      break
+    }
   }
 
-  private mutating func unlinkIfUnused(_ node: DispatchNode) {
-    guard !node.isMember, node.walkCount == 0, let list = node.list.take() else { return }
-    list.unlink(node)
-    guard list.first == nil, list !== unkeyed else { return }
-    listsByHash.remove(list, at: list.hash)
-    discarded.append(list)
+  private mutating func countKey(of list: DispatchList, _ change: Int) {
+    if list !== unkeyed { counts.keys += change }
+    if watcher != nil { aftermath.changedKeys.append(list.key) }
+  }
+
+  mutating func discard(_ garbage: (some Any)?) {
+    if let garbage { aftermath.garbage.append(garbage) }
   }
 
   // MARK: Sweeping
+
+  /// Looking at a weak reference makes a strong one, which another thread may turn into the last.
+  @discardableResult
+  mutating func removeIfDead(_ node: DispatchNode) -> Bool {
+    let owner = node.owner
+    if let owner { aftermath.owners.append(owner) }
+    guard owner == nil, node.ownerIdentity != nil else { return false }
+    remove(node)
+    return true
+  }
 
   /// Counting changes, not growth, means that the dead also leave a table whose size stands still.
   mutating func countChange() {
@@ -129,80 +163,19 @@ struct DispatchState {
   }
 
   mutating func sweep() {
-    for node in nodesByOwner.all where !isLive(node) { remove(node) }
+    for node in nodesByOwner.all { removeIfDead(node) }
     changesUntilSweep = Self.fewestChangesPerSweep + ownedCount / 4
   }
+}
 
-  // MARK: Walks and leases
+/// A key's hash value, which a dictionary need not put through SipHash again.
+private struct Hashed: Hashable {
+  private let value: UInt64
 
-  /// Stands on the first node from `start` on that a walk which began at `limit` is to call.
-  @inline(__always)
-  func stand(from start: consuming DispatchNode?, upTo limit: Int) -> DispatchNode? {
-    var candidate = start
-    while let node = candidate.take(), node.serial <= limit {
-      if node.isMember, !node.isCancelled {
-        node.walkCount += 1
-        return node
-      }
-      candidate = node.next
-    }
-    return nil
-  }
+  init(_ value: UInt64) { self.value = value }
 
-  @inline(__always)
-  mutating func leave(_ node: DispatchNode, afterCall: Bool) {
-    if afterCall { node.callCount -= 1 }
-    node.walkCount -= 1
-    if node.isCancelled || !node.isMember || isClosed { tidy(after: node) }
-  }
-
-  @inline(never)
-  private mutating func tidy(after node: DispatchNode) {
-    guard let list = node.list else { return }
-    wakeWaiters(of: node)
-    unlinkIfUnused(node)
-    advanceFrontier(of: list)
-  }
-
-  /// Promises the node one call, which survives the closing of the table.
-  mutating func lease(_ node: DispatchNode) -> Bool {
-    guard !node.isCancelled, !(node.isOnce && node.isEnded) else { return false }
-    node.leaseCount += 1
-    if node.isOnce {
-      node.isEnded = true
-      endMembership(of: node)
-    }
-    return true
-  }
-
-  mutating func finishLeasedCall(_ node: DispatchNode) {
-    node.callCount -= 1
-    node.leaseCount -= 1
-    if node.isEnded, node.leaseCount == 0 { remove(node) }
-    wakeWaiters(of: node)
-  }
-
-  private func wakeWaiters(of node: DispatchNode) {
-    while node.callCount == 0, let waiter = node.waiters.popLast() { waiter.signal() }
-  }
-
-  // MARK: Closing
-
-  mutating func close() {
-    guard !isClosed else { return }
-    isClosed = true
-    for list in lists {
-      list.frontier = list.first
-      advanceFrontier(of: list)
-    }
-  }
-
-  /// Every walk stands on a node, so none can reach those before the first that is stood on.
-  private mutating func advanceFrontier(of list: DispatchList) {
-    while let node = list.frontier, node.walkCount == 0 {
-      list.frontier = node.next
-      node.isEnded = true
-      if node.leaseCount == 0 { remove(node) }
-    }
+  // swift-format-ignore: NoLeadingUnderscores
+  func _rawHashValue(seed: Int) -> Int {
+    Int(truncatingIfNeeded: (value ^ UInt64(truncatingIfNeeded: seed)) &* 0x9E37_79B9_7F4A_7C15 >> 32 ^ value)
   }
 }

@@ -1,89 +1,113 @@
-/// A notification's place in a list.
+import Synchronization
+
+/// One notification's way through the slots that its list had when it began.
 ///
-/// It takes the lock once for each node, to step from one to the next. That is what lets a removal take effect at
-/// once, and it needs no copy of the list: the node that a walk stands on stays linked.
+/// It took the lock once, to begin. Its cursor protects each handler as the C core's does: whoever finds it on a node
+/// leaves that node for the walk to settle once it has moved on.
 @usableFromInline
 struct DispatchWalk {
-  fileprivate let context: ThreadContext = .current
-  /// Nodes with a later serial were added after the walk began.
-  fileprivate var limit: Int = 0
+  @usableFromInline
+  let slots: UnsafePointer<DispatchSlot>
+  @usableFromInline
+  let count: Int
+  /// Rests on the first slot.
+  @usableFromInline
+  let cursor: Unmanaged<DispatchCursor>
+  /// Keeps the slots.
+  @usableFromInline
+  var version: DispatchVersion?
 
-  @usableFromInline
-  var node: DispatchNode?
-  @usableFromInline
-  var handler: Handler?
-  /// Whether the node is to be called here and now, every time.
-  @usableFromInline
-  var isDirect: Bool = false
-
-  /// A node that is not entered for a direct call is asked for a lease instead.
-  @inline(__always)
-  fileprivate mutating func stand(on node: consuming DispatchNode?, mayEnter: Bool = true) {
-    guard let node else { return }
-    isDirect = mayEnter && node.courier == nil && !node.isOnce
-    if isDirect {
-      node.callCount += 1
-      handler = node.handler
+  @inlinable @inline(__always)
+  func call<Message>(_ message: Message) {
+    Nesting.begin()
+    cursor._withUnsafeGuaranteedRef { cursor in
+      var index = 0
+      while index < count {
+        let slot = slots + index
+        index &+= 1
+        let next = index < count ? slots[index].serial : .max
+        slot.pointee.node._withUnsafeGuaranteedRef { node in
+          if node.mayBeCalled {
+            if slot.pointee.hasOwner {
+              Self.callOwned(node, slot, cursor, message)
+            } else {
+              Handler.call(at: slot, message)
+            }
+          }
+          cursor.move(to: next)
+          if _slowPath(node.currentPhase != .live) { Self.settle(node, cursor, resumingAt: next) }
+        }
+      }
+      cursor.position.store(DispatchCursor.idle, ordering: .releasing)
     }
-    self.node = consume node
+    Nesting.end()
+    extendLifetime(version)
+  }
+
+  /// Steps off the node before it lets go of the owner, whose deinit may block and must not hold the handler back.
+  @inlinable @inline(__always)
+  static func callOwned<Message>(
+    _ node: DispatchNode, _ slot: UnsafePointer<DispatchSlot>, _ cursor: DispatchCursor, _ message: Message
+  ) {
+    let owner = node.owner
+    if let owner { node.handsOwner ? Handler.call(at: slot, owner, message) : Handler.call(at: slot, message) }
+    cursor.move(to: slot.pointee.serial + 1)
+    if owner == nil { node.cancel() } else if node.currentPhase != .live { node.settle() }
+    extendLifetime(owner)
+  }
+
+  /// Steps back between the nodes, so that nobody waits for the next while this one's handler is in its deinit.
+  @usableFromInline @inline(never)
+  static func settle(_ node: DispatchNode, _ cursor: DispatchCursor, resumingAt next: Int) {
+    guard node.currentPhase != .released else { return }
+    cursor.move(to: node.serial + 1)
+    node.settle()
+    cursor.move(to: next)
   }
 }
 
 extension DispatchTable {
-  @inlinable @inline(never)
-  func send<Key, Message>(_ message: Message, at key: TableKey<Key>) {
-    var walk = beginWalk(at: key)
-    while let node = walk.node.take() {
-      if walk.isDirect { node.call(&walk.handler, with: message) } else { node.send(message) }
-      step(&walk, from: node)
+  @inlinable @inline(__always)
+  func send<Key, Message>(_ message: Message, at key: TableKey<Key>) { beginWalk(at: key)?.call(message) }
+
+  @inlinable
+  func send<Message>(_ message: Message, after first: () -> Void) {
+    guard let walk = beginWalk(at: TableKey<Never>.unkeyed) else { return first() }
+    let (cursor, node) = (walk.cursor.takeUnretainedValue(), walk.slots[0].node.takeUnretainedValue())
+    cursor.move(to: node.serial - 1)
+    if node.currentPhase != .live { node.settle() }
+    first()
+    cursor.move(to: node.serial)
+    walk.call(message)
+  }
+
+  /// These nodes have no handler, so the cursor stays idle.
+  @inlinable @inline(__always)
+  func forEachOwner<Key, Target>(at key: TableKey<Key>, _ body: (Target) -> Void, divert: (AnyObject) -> Bool) {
+    guard let walk = beginWalk(at: key, callsHandlers: false) else { return }
+    Nesting.begin()
+    for index in 0..<walk.count {
+      walk.slots[index].node._withUnsafeGuaranteedRef { node in
+        guard node.mayBeCalled else { return }
+        guard let owner = node.owner else { return node.cancel() }
+        if let attachment = node.attachment, divert(attachment) { return }
+        if let target = castAtRunTime(owner, to: Target.self) { body(target) }
+      }
     }
+    Nesting.end()
+    extendLifetime(walk)
   }
 
   @inlinable @inline(__always)
-  func forEachOwner<Key, Target>(at key: TableKey<Key>, now: (Target) -> Void, later: () -> (Target) -> Void) {
-    var walk = beginWalk(at: key)
-    while let node = walk.node.take() {
-      if walk.isDirect { node.visitOwner(now) } else { node.visitOwnerUnderLease(later()) }
-      step(&walk, from: node)
-    }
-  }
-
-  @inlinable @inline(__always)
-  func beginWalk<Key>(at key: TableKey<Key>) -> DispatchWalk {
+  func beginWalk<Key>(at key: TableKey<Key>, callsHandlers: Bool = true) -> DispatchWalk? {
     switch key {
     case .unkeyed:
-      return beginWalk(hash: nil) { _ in true }
+      return beginWalk(hash: nil, callsHandlers: callsHandlers) { _ in true }
     case .exact(let key):
-      return beginWalk(hash: Self.hash(of: key)) { $0.holds(key) }
+      return beginWalk(hash: Self.hash(of: key), callsHandlers: callsHandlers) { $0.holds(exactly: key) }
     case .erased(let key):
       let erased = AnyHashable(erasing: key)
-      return beginWalk(hash: Self.hash(of: erased)) { $0.holds(erased) }
+      return beginWalk(hash: Self.hash(of: erased), callsHandlers: callsHandlers) { $0.holds(erased) }
     }
-  }
-
-  /// A walk that stands on a node must be stepped until it stands on none.
-  @usableFromInline
-  func beginWalk(hash: UInt64?, where matches: (AnyKeyBox) -> Bool) -> DispatchWalk {
-    var walk = DispatchWalk()
-    edit { state in
-      guard !state.isClosed else { return }
-      let list = if let hash { state.list(hash: hash, where: matches) } else { state.unkeyed }
-      walk.limit = state.lastSerial
-      walk.stand(on: state.stand(from: list?.first, upTo: walk.limit))
-    }
-    if walk.node != nil { walk.context.beginNotification() }
-    return walk
-  }
-
-  /// The caller has taken the node out of the walk.
-  @usableFromInline
-  func step(_ walk: inout DispatchWalk, from node: DispatchNode) {
-    edit { state in
-      let next = state.stand(from: node.next, upTo: walk.limit)
-      state.leave(node, afterCall: walk.isDirect)
-      // A deinit that is about to run may cancel the next node, or block.
-      walk.stand(on: consume next, mayEnter: state.discarded.isEmpty)
-    }
-    if walk.node == nil { walk.context.endNotification() }
   }
 }

@@ -1,7 +1,7 @@
 /// The Dispatch backend: plain Swift under one lock, which is never held while a callback or a `deinit` runs.
 @usableFromInline
 final class DispatchTable: @unchecked Sendable {
-  private let lock: DispatchLock = DispatchLock()
+  private let lock: Lock = Lock()
   @exclusivity(unchecked) private var state: DispatchState = DispatchState()
 
   /// Every key is boxed, and hashed before the lock is taken.
@@ -18,12 +18,24 @@ final class DispatchTable: @unchecked Sendable {
   @inlinable @inline(__always)
   static func hash(of key: some Hashable) -> UInt64 { UInt64(truncatingIfNeeded: key.hashValue) }
 
-  /// Decides under the lock, and releases what was discarded after it.
+  /// A walk that calls handlers has a cursor, and must be run.
+  @usableFromInline
+  func beginWalk(hash: UInt64?, callsHandlers: Bool, where matches: (AnyKeyBox) -> Bool) -> DispatchWalk? {
+    lock.withLock {
+      let list = if let hash { state.list(hash: hash, where: matches) } else { state.unkeyed }
+      guard let list, let version = list.version else { return nil }
+      let first = callsHandlers ? version.slots[0].serial : DispatchCursor.idle
+      let cursor = state.cursors.claim(in: list, from: first, through: state.lastSerial)
+      return DispatchWalk(slots: version.slots, count: version.count, cursor: cursor, version: version)
+    }
+  }
+
+  /// Decides under the lock, and acts after it.
   @inline(__always)
   func edit<Result>(_ body: (inout DispatchState) -> Result) -> Result {
     lock.lock()
     let result = body(&state)
-    if state.discarded.isEmpty { lock.unlock() } else { unlockAndRelease() }
+    unlockAndAct()
     return result
   }
 
@@ -37,11 +49,14 @@ final class DispatchTable: @unchecked Sendable {
   }
 
   @inline(never)
-  private func unlockAndRelease() {
-    let discarded = state.discarded
-    state.discarded = []
+  private func unlockAndAct() {
+    let watcher = state.isClosed ? state.watcher.take() : state.watcher
+    var aftermath: DispatchState.Aftermath? = state.aftermath
+    state.aftermath = DispatchState.Aftermath()
     lock.unlock()
-    extendLifetime(discarded)
+    aftermath!.owners = []
+    for key in aftermath!.changedKeys { watcher?.keyDidChange(key) }
+    Teardown.release(&aftermath)
   }
 }
 
@@ -53,63 +68,63 @@ extension DispatchTable: TableBackend {
     defer { extendLifetime((node, key)) }
     return change { state in
       guard !state.isClosed else { return nil }
-      if entry.kind == .unique, let twin = state.liveNode(of: node.ownerIdentity!, at: key) {
-        swap(&twin.courier, &node.courier)
-        return nil
+      state.append(node, at: key)
+      return node
+    }
+  }
+
+  func addUnique(_ entry: UntypedEntry, at key: UntypedKey?) -> AnyObject? {
+    let node = DispatchNode(entry, table: self)
+    defer { extendLifetime((node, key)) }
+    return change { state in
+      // A dead node with this address belonged to another object, and goes now: the allocator may hand out one address
+      // again and again.
+      if let twin = state.nodes(Selection(scope: .key(key), owner: entry.owner)).first, !state.removeIfDead(twin) {
+        defer { twin.attach(entry.attachment) }
+        return twin.attachment
       }
-      state.append(node, to: state.list(for: key) ?? state.makeList(key: key!.box!, hash: key!.low))
-      return entry.kind == .unique ? nil : node
+      if !state.isClosed { state.append(node, at: key) }
+      return nil
     }
   }
 
-  func remove(_ owner: AnyObject, at key: UntypedKey?, leavingGap: Bool) {
+  func remove(_ selection: Selection) -> [AnyObject] {
     change { state in
-      guard let list = state.list(for: key) else { return }
-      for node in state.nodes(of: ObjectIdentifier(owner), in: list) {
-        if leavingGap { state.cancel(node) } else { state.remove(node) }
+      state.nodes(selection).compactMap { node in
+        state.remove(node)
+        return node.attachment
       }
     }
   }
 
-  func removeFromAllKeys(_ owner: AnyObject) {
-    change { state in
-      for node in state.nodes(of: ObjectIdentifier(owner)) where node.list !== state.unkeyed { state.remove(node) }
+  func rows(_ selection: Selection) -> [Row] { edit { $0.nodes(selection).map { ($0, $0.list?.key) } } }
+
+  func end(at key: UntypedKey) {
+    change { state in for list in state.lists(in: .key(key)) { state.end(list) } }
+  }
+
+  func close() {
+    edit { state in
+      state.isClosed = true
+      for list in state.lists(in: .everything) { state.end(list) }
     }
   }
 
-  func removeAll() {
-    edit { state in for node in state.lists.flatMap(\.nodes) { state.remove(node) } }
+  func watch(_ watcher: any KeyWatcher) {
+    edit { state in
+      state.watcher = watcher
+      state.aftermath.changedKeys = state.lists(in: .everything).filter { $0.version != nil }.map(\.key)
+    }
   }
-
-  func closeGaps() {
-    edit { state in for node in state.unkeyed.nodes where node.isCancelled { state.remove(node) } }
-  }
-
-  func close() { edit { $0.close() } }
 
   func count(at key: UntypedKey?) -> Int {
-    return edit { state in
-      guard !state.isClosed, let list = state.list(for: key) else { return 0 }
-      return list.nodes.count { state.isLive($0) }
-    }
+    edit { state in state.nodes(Selection(scope: .key(key))).count { !state.removeIfDead($0) } }
   }
 
-  var totalCount: Int { readAfterSweep(\.memberCount) }
-
-  var keyCount: Int { readAfterSweep(\.keyCount) }
-
-  var positions: [AnyObject?] {
-    edit { $0.unkeyed.nodes.filter(\.isMember).map { $0.isCancelled ? nil : $0.owner } }
-  }
-
-  var registrations: [any Registration] {
-    edit { state in state.lists.flatMap(\.nodes).filter { state.isLive($0) } }.sorted { $0.serial < $1.serial }
-  }
-
-  private func readAfterSweep(_ counter: (DispatchState) -> Int) -> Int {
+  func counts(sweeping: Bool) -> TableCounts {
     edit { state in
-      state.sweep()
-      return state.isClosed ? 0 : counter(state)
+      if sweeping { state.sweep() }
+      return state.counts
     }
   }
 }

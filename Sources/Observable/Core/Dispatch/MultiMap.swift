@@ -1,9 +1,16 @@
 /// A dictionary from a key to a set of objects. The usual set of one needs no storage of its own, and a map that
 /// empties gives its memory back.
 struct MultiMap<Key: Hashable, Value: AnyObject> {
+  /// A class, so that changing it never copies it.
+  private final class ObjectSet {
+    var members: [ObjectIdentifier: Value]
+
+    init(_ first: Value) { members = [ObjectIdentifier(first): first] }
+  }
+
   private enum Values {
     case one(Value)
-    case many([ObjectIdentifier: Value])
+    case many(ObjectSet)
   }
 
   private var storage: [Key: Values] = [:]
@@ -11,7 +18,7 @@ struct MultiMap<Key: Hashable, Value: AnyObject> {
   func first(at key: Key, where matches: (Value) -> Bool) -> Value? {
     switch storage[key] {
     case .one(let value): matches(value) ? value : nil
-    case .many(let values): values.values.first(where: matches)
+    case .many(let set): set.members.values.first(where: matches)
     case nil: nil
     }
   }
@@ -30,51 +37,35 @@ struct MultiMap<Key: Hashable, Value: AnyObject> {
   }
 
   mutating func insert(_ value: Value, at key: Key) {
-    Self.insert(value, into: &storage[key])
+    Self.change(&storage[key], whenEmpty: .one(value)) { $0[ObjectIdentifier(value)] = value }
   }
 
   mutating func remove(_ value: Value, at key: Key) {
-    Self.remove(value, from: &storage[key])
+    if case .one(let only) = storage[key], only === value {
+      storage[key] = nil
+    } else {
+      Self.change(&storage[key], whenEmpty: nil) { $0[ObjectIdentifier(value)] = nil }
+    }
     storage.shrinkIfSparse()
   }
 
   private static func array(_ values: Values) -> [Value] {
     switch values {
     case .one(let value): [value]
-    case .many(let values): Array(values.values)
+    case .many(let set): Array(set.members.values)
     }
   }
 
-  // These two take the set out of its slot first, so that changing it does not copy it.
-
-  private static func insert(_ value: Value, into slot: inout Values?) {
-    switch slot.take() {
-    case nil:
-      slot = .one(value)
-    case .one(let other):
-      slot = .many([ObjectIdentifier(other): other, ObjectIdentifier(value): value])
-    case .many(var values):
-      values[ObjectIdentifier(value)] = value
-      slot = .many(values)
+  private static func change(
+    _ slot: inout Values?, whenEmpty: Values?, _ body: (inout [ObjectIdentifier: Value]) -> Void
+  ) {
+    if case .one(let only) = slot { slot = .many(ObjectSet(only)) }
+    guard case .many(let set) = slot else {
+      slot = whenEmpty
+      return
     }
-  }
-
-  private static func remove(_ value: Value, from slot: inout Values?) {
-    switch slot.take() {
-    case .one(let other) where other !== value:
-      slot = .one(other)
-    case .many(var values):
-      values[ObjectIdentifier(value)] = nil
-      values.shrinkIfSparse()
-      slot = values.isEmpty ? nil : .many(values)
-    default:
-      break
-    }
-  }
-}
-
-extension Dictionary {
-  fileprivate mutating func shrinkIfSparse() {
-    if capacity > 16, count < capacity / 8 { self = Dictionary(uniqueKeysWithValues: lazy.map { ($0, $1) }) }
+    body(&set.members)
+    set.members.shrinkIfSparse()
+    if set.members.isEmpty { slot = nil }
   }
 }

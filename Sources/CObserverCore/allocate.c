@@ -1,6 +1,5 @@
-// Allocation that stops the program with a message when it fails.
 #ifdef OC_ENABLED
-#include "internal.h"
+#include "allocate.h"
 
 #include <stdio.h>
 #include <stdlib.h>

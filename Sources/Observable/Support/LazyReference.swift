@@ -4,11 +4,17 @@ import Synchronization
 ///
 /// The standard library's `AtomicLazyReference` loads inside a prebuilt library, where ThreadSanitizer cannot see the
 /// ordering.
+@usableFromInline
 struct LazyReference<Instance: AnyObject>: ~Copyable, @unchecked Sendable {
-  private let storage: Atomic<Unmanaged<Instance>?> = Atomic(nil)
+  @usableFromInline
+  let storage: Atomic<Unmanaged<Instance>?> = Atomic(nil)
 
   deinit { storage.load(ordering: .acquiring)?.release() }
 
+  @inlinable @inline(__always)
+  var isMade: Bool { storage.load(ordering: .relaxed) != nil }
+
+  @inlinable @inline(__always)
   var value: Instance? { storage.load(ordering: .acquiring)?.takeUnretainedValue() }
 
   /// Racing threads may each make one; all get the same.

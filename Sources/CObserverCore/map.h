@@ -1,0 +1,12 @@
+// The ck_ht from a hash to the first bucket of its chain. Readers have oc_chain; these are for writers.
+#pragma once
+
+#include "garbage.h"
+
+void oc_map_insert(oc_table *table, oc_pile *pile, uint64_t hash, oc_bucket *first, const void *hint);
+void oc_map_remove(oc_map *map, uint64_t hash, const oc_bucket *first);
+// Rebuilds a map that has become sparse or full of tombstones. Not while it is being iterated.
+void oc_map_tidy(oc_table *table, oc_pile *pile);
+// For garbage that nothing can reach.
+void oc_map_destroy(oc_map *map);
+void oc_map_storage_destroy(void *storage);

@@ -1,0 +1,10 @@
+// The record of each thread that notifies: its epoch record and its frames. Any thread may call all of this.
+#pragma once
+
+#include "oc_walk.h"
+
+void oc_threads_start(void);
+// Calls `visit` with a copy of every frame of every living thread, and whether it is this thread's.
+void oc_scan_frames(void (*visit)(oc_frame frame, bool mine, void *context), void *context);
+// Returns when every search that was under way has ended, with its pins on show. Not inside a section.
+void oc_wait_for_searches(void);

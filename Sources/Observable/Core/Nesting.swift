@@ -1,0 +1,86 @@
+import Foundation
+
+#if CK_BACKEND
+  import CObserverCore
+#endif
+
+/// How deep in callbacks a thread is, and the limit on that.
+@usableFromInline
+final class Nesting {
+  /// The most notifications that may nest.
+  @inlinable
+  static var limit: Int { 4096 }
+
+  /// Shallower than this is no cycle, and pays for no check.
+  @inlinable
+  static var firstCheckedDepth: Int { 4 }
+
+  private static let local: ThreadLocal<Nesting> = ThreadLocal { Nesting() }
+
+  /// The C core's frames count for themselves, so that its walks need not come here.
+  @exclusivity(unchecked) private var ownDepth: Int = 0
+  private lazy var stack: Range<UInt> = boundsOfThisStack()
+
+  private var depth: Int {
+    #if CK_BACKEND
+      ownDepth + oc_depth()
+    #else
+      ownDepth
+    #endif
+  }
+
+  static var depth: Int { local.with { $0.depth } }
+
+  @usableFromInline
+  static func begin() {
+    local.with {
+      $0.ownDepth &+= 1
+      if $0.depth >= firstCheckedDepth { $0.check() }
+    }
+  }
+
+  @usableFromInline
+  static func end() { local.with { $0.ownDepth &-= 1 } }
+
+  @usableFromInline
+  static func check() { local.with { $0.check() } }
+
+  @inline(never)
+  private func check() {
+    guard depth > Self.limit || isStackNearlyFull else { return }
+    fatalError(
+      "Observable: notification cycle: more nested notifications than \(Self.limit), or than the thread's stack can hold"
+    )
+  }
+
+  /// Whether there is too little for another level of the average size, or for an eighth of what is in use.
+  private var isStackNearlyFull: Bool {
+    var local = 0
+    let here = withUnsafeMutablePointer(to: &local) { UInt(bitPattern: $0) }
+    guard stack.contains(here) else { return false }
+    return here - stack.lowerBound < max(24 << 10, (stack.upperBound - here) / UInt(min(depth - 1, 8)))
+  }
+}
+
+#if canImport(Darwin)
+  private func boundsOfThisStack() -> Range<UInt> {
+    let top = UInt(bitPattern: pthread_get_stackaddr_np(pthread_self()))
+    return top - UInt(pthread_get_stacksize_np(pthread_self()))..<top
+  }
+#elseif os(Linux) || os(Android)
+  /// The C library has it, but Swift does not import it.
+  @_silgen_name("pthread_getattr_np")
+  private func getAttributes(_ thread: pthread_t, _ attributes: UnsafeMutablePointer<pthread_attr_t>) -> Int32
+
+  private func boundsOfThisStack() -> Range<UInt> {
+    let attributes = UnsafeMutablePointer<pthread_attr_t>.allocate(capacity: 1)
+    defer { attributes.deallocate() }
+    guard getAttributes(pthread_self(), attributes) == 0 else { return 0..<0 }
+    var (bottom, size): (UnsafeMutableRawPointer?, Int) = (nil, 0)
+    pthread_attr_getstack(attributes, &bottom, &size)
+    pthread_attr_destroy(attributes)
+    return UInt(bitPattern: bottom)..<UInt(bitPattern: bottom) + UInt(size)
+  }
+#else
+  private func boundsOfThisStack() -> Range<UInt> { 0..<0 }
+#endif

@@ -1,0 +1,30 @@
+/// Releases whatever may run a client's `deinit`, without recursing far.
+///
+/// A handler may hold the last reference to another source or token, whose handler holds the next. Deep in such a
+/// chain, a release waits for the outermost one, which goes on in a loop.
+final class Teardown {
+  private static var deepest: Int { 64 }
+  private static let local: ThreadLocal<Teardown> = ThreadLocal { Teardown() }
+
+  @exclusivity(unchecked) private var depth: Int = 0
+  @exclusivity(unchecked) private var postponed: [Any] = []
+
+  /// Hold no lock.
+  @inline(__always)
+  static func release<Garbage>(_ garbage: inout Garbage?) {
+    local.with { this in
+      guard this.depth < deepest else { return this.postponed.append(garbage.take() as Any) }
+      this.depth += 1
+      garbage = nil
+      while this.depth == 1, !this.postponed.isEmpty { this.releaseOnePostponed() }
+      this.depth -= 1
+    }
+  }
+
+  @inline(never)
+  private func releaseOnePostponed() { extendLifetime(postponed.removeLast()) }
+}
+
+/// How many strong references an object has. It is only a hint: other threads and the optimiser change it.
+@usableFromInline
+func strongCount(of object: AnyObject) -> UInt { _getRetainCount(object) }

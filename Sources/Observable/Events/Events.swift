@@ -1,0 +1,104 @@
+/// What to hear, apart from how to hear it. Emitters, boxes and derived values hand these out.
+///
+/// ```swift
+/// let temperatures = Emitter<Int>()
+/// let frosts = temperatures.events.filter { $0 < 0 }.map { "frost at \($0)" }
+/// let token = frosts.subscribe { print($0) }
+/// for degrees in [4, -2] { temperatures.send(degrees) }
+/// // Prints "frost at -2"
+/// token.cancel()
+/// ```
+///
+/// It cannot send, so it is also what a type shows to outsiders. It keeps its source alive; a subscription does not.
+/// Any thread may use it, from a handler too.
+///
+/// An owner is held weakly and handed to the handler, which should not capture it. Its subscription ends when it dies or
+/// is passed to the source's `unsubscribe`, and the token is detached already.
+public struct Events<Value: Sendable>: Sendable {
+  @usableFromInline
+  let source: any EventSource<Value>
+
+  @inlinable
+  init(_ source: any EventSource<Value>) { self.source = source }
+
+  /// Calls `handler` with each later value, until the token is cancelled or released.
+  ///
+  /// - Parameters:
+  ///   - delivery: Where the handler runs; by default, on the sender's thread.
+  ///   - handler: Kept alive, with all that it captures, until the subscription ends.
+  @inlinable
+  public func subscribe(delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void)
+    -> ObserverToken
+  {
+    guard case .immediate = delivery else { return route(courier(for: delivery)) { handler($1) } }
+    if source.isDirect { return ObserverToken(source.add(Entry(handler: handler))) }
+    let inlet = Inlet(Subscription(owner: nil))
+    return connect(inlet.subscription, Sink { if !inlet.subscription.isCancelled { handler($0) } })
+  }
+
+  /// Calls `handler` with the owner and each later value, where `delivery` says.
+  @inlinable @discardableResult
+  public func subscribe<Owner: AnyObject & Sendable>(
+    _ owner: Owner, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Owner, Value) -> Void
+  ) -> ObserverToken {
+    guard case .immediate = delivery else {
+      return route(courier(for: delivery, owner: owner), owner: owner) { handler($0 as! Owner, $1) }
+    }
+    if source.isDirect { return ObserverToken(source.add(Entry(owner: owner, handler: handler)), isDetached: true) }
+    let inlet = Inlet(Subscription(owner: owner))
+    let sink = Sink<Value> { value in
+      if !inlet.subscription.isCancelled, let owner = inlet.subscription.owner { handler(owner as! Owner, value) }
+    }
+    return connect(inlet.subscription, owner: owner, sink)
+  }
+
+  /// Calls `handler` on the main actor with each later value, until the token is cancelled or released.
+  ///
+  /// The call is made at once if the sender is on the main actor, and no call waits there for the same owner or from the
+  /// same source. Otherwise it is queued, in order and without a bound.
+  @inlinable
+  public func subscribeOnMain(_ handler: @escaping @MainActor (Value) -> Void) -> ObserverToken {
+    route(source.origin.eagerMainCourier(for: nil)) { _, value in MainActor.assumeIsolated { handler(value) } }
+  }
+
+  /// As ``subscribeOnMain(_:)``, with an owner.
+  @inlinable @discardableResult
+  public func subscribeOnMain<Owner: AnyObject & Sendable>(
+    _ owner: Owner, _ handler: @escaping @MainActor (Owner, Value) -> Void
+  ) -> ObserverToken {
+    route(source.origin.eagerMainCourier(for: owner), owner: owner) { owner, value in
+      let owner = owner as! Owner
+      MainActor.assumeIsolated { handler(owner, value) }
+    }
+  }
+
+  /// Calls `handler` with the next value alone, however many threads are sending.
+  ///
+  /// Keep or detach the token: releasing it cancels the call. `delivery` says where the handler runs.
+  @inlinable
+  public func once(delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void) -> ObserverToken {
+    route(courier(for: delivery), isOnce: true) { handler($1) }
+  }
+
+  @usableFromInline
+  func courier(for delivery: Delivery, owner: AnyObject? = nil) -> (any Courier)? {
+    delivery.courier(parties: source.origin.parties(with: owner))
+  }
+
+  @inlinable
+  func route(
+    _ courier: (any Courier)?, owner: AnyObject? = nil, isOnce: Bool = false,
+    handler: @escaping (AnyObject?, Value) -> Void
+  ) -> ObserverToken {
+    let inlet = Inlet(Route(owner: owner, courier: courier, isOnce: isOnce, handler: handler))
+    return connect(inlet.subscription, owner: owner, Sink { inlet.subscription.send($0) })
+  }
+
+  @usableFromInline
+  func connect(_ subscription: Subscription, owner: AnyObject? = nil, _ sink: Sink<Value>) -> ObserverToken {
+    var wiring = Wiring(subscription: subscription, owner: owner)
+    source.connect(sink, &wiring)
+    subscription.adopt(wiring, isMerged: owner != nil && source.origin.sources.count > 1)
+    return ObserverToken(subscription, feeders: wiring.feeders, isDetached: owner != nil)
+  }
+}

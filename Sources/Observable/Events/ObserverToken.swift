@@ -1,0 +1,101 @@
+import Synchronization
+
+/// Keeps one subscription alive, and ends it.
+///
+/// Releasing the token cancels the subscription, unless it was detached. The token keeps neither the source nor a
+/// cancelled handler alive. Any thread may use it, from a callback too.
+public final class ObserverToken: Sendable {
+  /// Present if the handler lies in a table itself.
+  private let registration: (any Registration)?
+  /// Present otherwise. Both are absent if the source had finished already.
+  private let subscription: Subscription?
+  private let feeders: [any Registration]
+  private let cancelsOnRelease: Atomic<Bool>
+
+  @usableFromInline
+  init(_ registration: (any Registration)?, isDetached: Bool = false) {
+    (self.registration, subscription, feeders) = (registration, nil, [])
+    cancelsOnRelease = Atomic(!isDetached)
+  }
+
+  init(_ subscription: Subscription, feeders: [any Registration], isDetached: Bool) {
+    (registration, self.subscription, self.feeders) = (nil, subscription, feeders)
+    cancelsOnRelease = Atomic(!isDetached)
+  }
+
+  deinit {
+    if cancelsOnRelease.load(ordering: .relaxed) { cancel() }
+  }
+
+  private var registrations: [any Registration] { registration.map { [$0] } ?? feeders }
+
+  /// Ends the subscription.
+  ///
+  /// No later notification calls the handler, and deliveries that wait on a queue are dropped. A call that another
+  /// thread has already reached may still run; ``cancelAndWait()`` waits for it.
+  ///
+  /// If the source is not notifying, the handler is released before this returns. Otherwise it is released within a
+  /// second of the end of its last call, possibly on another thread.
+  public func cancel() {
+    cancelsOnRelease.store(false, ordering: .relaxed)
+    registration?.cancel()
+    subscription?.cancel()
+  }
+
+  /// Ends the subscription, and waits for the calls of its handler that are running on other threads.
+  ///
+  /// Inside any callback, where waiting could deadlock, it only cancels. An `async` handler that is suspended may need
+  /// the very thread that waits, so for those it waits 10 ms at most. To wait for one, use the source's `finishAndWait()`.
+  ///
+  /// - Returns: `true` if the handler is not running and never will again; `false` inside a callback, or if an `async`
+  ///   handler has not ended.
+  @discardableResult
+  public func cancelAndWait() -> Bool {
+    cancel()
+    guard Nesting.depth == 0, HandlerTask.current == nil else { return false }
+    var backoff = Backoff()
+    for registration in registrations {
+      registration.cancel()  // Another thread may have begun to cancel the subscription, and not got this far.
+      while !registration.isIdle() { backoff.block() }
+    }
+    return subscription?.waitForCalls() ?? true
+  }
+
+  /// Lets the subscription outlive this token, until its source finishes or is released. ``cancel()`` still works.
+  public func detach() { cancelsOnRelease.store(false, ordering: .relaxed) }
+
+  /// How many values the subscription's mailbox has dropped. Without a mailbox, nothing is dropped.
+  public var droppedCount: Int { subscription?.droppedCount ?? 0 }
+
+  /// Adds the token to a set, which then keeps the subscription alive.
+  public func store(in tokens: inout Set<ObserverToken>) { tokens.insert(self) }
+
+  /// Adds the token to an array or the like, which then keeps the subscription alive.
+  public func store(in tokens: inout some RangeReplaceableCollection<ObserverToken>) { tokens.append(self) }
+
+  fileprivate func belongs<Message>(to table: borrowing ObserverTable<Message>) -> Bool {
+    registrations.contains { table.holds($0) }
+  }
+}
+
+extension ObserverToken: Hashable {
+  /// Whether both are the same token.
+  public static func == (left: ObserverToken, right: ObserverToken) -> Bool { left === right }
+
+  /// Hashes the token's identity.
+  public func hash(into hasher: inout Hasher) { hasher.combine(ObjectIdentifier(self)) }
+}
+
+extension Subscribers {
+  /// A token is an object, so it compiles wherever an owner does. One of this source's is then cancelled.
+  @usableFromInline
+  func cancelIfToken(_ object: AnyObject) {
+    guard type(of: object) == ObserverToken.self, let token = object as? ObserverToken else { return }
+    if token.belongs(to: table) { token.cancel() }
+  }
+
+  func unsubscribe(_ ownerOrToken: AnyObject) {
+    cancelIfToken(ownerOrToken)
+    remove(ownerOrToken)
+  }
+}

@@ -1,0 +1,73 @@
+// The chain's lock guards the value, and every block that it stores is `Sendable`.
+extension ObservableValue: @unchecked Sendable where Value: Sendable {
+  /// The current value, and then each change, with every way to listen.
+  ///
+  /// The first call takes its turn in the chain, so an immediate handler has had it when `subscribe` returns, unless a
+  /// change is being delivered. Subscriptions end when the box is released.
+  public var events: Events<Value> { chain.events(options: .initial) { $0.new } }
+
+  /// The box, for those who may read and follow it but not set it.
+  public var readOnly: ReadOnlyValue<Value> { ReadOnlyValue(self) }
+
+  /// ``value``, read so that Observation sees it: in `withObservationTracking`, in `Observations`, or in a computed property
+  /// of an `@Observable` class. Its `onChange` is called after the change, by the thread that delivers it.
+  public var tracked: Value {
+    track()
+    return value
+  }
+
+  func track() { chain.tracker.value(orMake: Tracker.init).valueWillBeRead() }
+
+  /// A value that is always this box's, transformed.
+  public func map<T: Sendable>(_ transform: @escaping @Sendable (Value) -> T) -> ReadOnlyValue<T> {
+    readOnly.map(transform)
+  }
+
+  /// A value that is always made of this box's and a derived one.
+  public func combined<Other: Sendable, T: Sendable>(
+    with other: ReadOnlyValue<Other>, _ transform: @escaping @Sendable (Value, Other) -> T
+  ) -> ReadOnlyValue<T> {
+    readOnly.combined(with: other, transform)
+  }
+
+  /// A value that is always made of two boxes' values.
+  public func combined<Other: Sendable, T: Sendable>(
+    with other: ObservableValue<Other>, _ transform: @escaping @Sendable (Value, Other) -> T
+  ) -> ReadOnlyValue<T> {
+    readOnly.combined(with: other, transform)
+  }
+
+  /// As ``subscribe(_:options:block:)``, on the main actor.
+  ///
+  /// The call is made at once if the change is delivered on the main actor, the block has no earlier one to finish, and no
+  /// call waits there for the same owner or from this box. Otherwise it is queued, in order.
+  public func subscribeOnMain(
+    _ owner: AnyObject, options: ObservationOptions = [],
+    block: @escaping @MainActor (_ newValue: Value, _ oldValue: Value) -> Void
+  ) {
+    addOnMain(owner, options: options, block: block)
+  }
+
+  /// A new stream that starts with the current value, and ends when the box is released.
+  ///
+  /// It keeps the newest 1,024 values that its consumer has not taken.
+  public var values: ObserverStream<Value> { events.values() }
+
+  /// As ``values``, with another buffer.
+  public func values(bufferingPolicy: AsyncStream<Value>.Continuation.BufferingPolicy) -> ObserverStream<Value> {
+    events.values(bufferingPolicy: bufferingPolicy)
+  }
+}
+
+extension ChangeChain {
+  func events<Event>(options: ObservationOptions, _ event: @escaping @Sendable (Change<Value>) -> Event) -> Events<
+    Event
+  > {
+    Events(
+      ClosureSource(Origin(self, isSerial: true)) { [self] sink, wiring in
+        subscribe(options: options) { start in
+          subscribers.connect(Sink { if start.admits($0) { sink.call(event($0)) } }, &wiring)
+        }
+      })
+  }
+}
