@@ -56,7 +56,8 @@ void oc_edit_remove(oc_edit *edit, oc_node *node) {
     oc_node_retain(node);
     oc_discard(&edit->pile, OC_GARBAGE_HANDLER, node, NULL);
   }
-  oc_index_remove(&store->index, node);
+  if (node->owner != NULL)
+    oc_index_remove(&store->index, node);
   node->bucket = NULL;
   bucket->linked--;
   if (bucket->list == NULL) {
@@ -102,8 +103,10 @@ void oc_edit_count_change(oc_edit *edit) {
 }
 
 void oc_edit_unlock(oc_edit *edit) {
-  oc_index_shrink(&edit->store->index);
-  oc_map_tidy(&edit->store->table, &edit->pile);
+  if (edit->store->index.size > 0)
+    oc_index_shrink(&edit->store->index);
+  if (edit->store->table.map != NULL)
+    oc_map_tidy(&edit->store->table, &edit->pile);
   pthread_mutex_unlock(&edit->store->lock);
 }
 

@@ -5,12 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-void oc_pile_begin(oc_pile *pile) {
-  pile->items = pile->first_items;
-  pile->count = 0;
-  pile->capacity = sizeof pile->first_items / sizeof(oc_garbage);
-}
-
 oc_garbage *oc_discard(oc_pile *pile, oc_garbage_kind kind, void *item, const void *pin) {
   if (pile->count == pile->capacity) {
     bool is_inline = pile->items == pile->first_items;

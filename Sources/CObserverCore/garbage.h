@@ -31,6 +31,11 @@ typedef struct oc_pile {
   oc_garbage first_items[8];
 } oc_pile;
 
-void oc_pile_begin(oc_pile *pile);
+static inline void oc_pile_begin(oc_pile *pile) {
+  pile->items = pile->first_items;
+  pile->count = 0;
+  pile->capacity = sizeof pile->first_items / sizeof(oc_garbage);
+}
+
 oc_garbage *oc_discard(oc_pile *pile, oc_garbage_kind kind, void *item, const void *pin);
 void oc_pile_end(oc_pile *pile);

@@ -61,11 +61,8 @@ void oc_index_insert(oc_index *index, oc_node *node) {
 }
 
 void oc_index_remove(oc_index *index, oc_node *node) {
-  if (node->links[OC_BY_OWNER].back == NULL)
-    return;
   unlink_node(node, OC_BY_OWNER);
   unlink_node(node, OC_BY_KEY_AND_OWNER);
-  node->links[OC_BY_OWNER].back = NULL;
   index->count--;
 }
 

@@ -129,7 +129,7 @@ void oc_map_remove(oc_map *map, uint64_t hash, const oc_bucket *first) {
 
 void oc_map_tidy(oc_table *table, oc_pile *pile) {
   oc_map *map = table->map;
-  if (map == NULL || map->removals == 0)
+  if (map->removals == 0)
     return;
   bool is_sparse = map->capacity > smallest_capacity && ck_ht_count(&map->table) < map->capacity / 16;
   if (is_sparse || map->removals >= map->capacity / 4)

@@ -21,8 +21,8 @@ oc_node *oc_node_create(oc_table *table, oc_entry entry) {
                     .references = 1,
                     .serial = oc_store_of(table)->last_serial += 2,
                     .handler = entry.handler,
-                    .owner = swift_unownedRetain(entry.owner),
-                    .attachment = swift_retain(entry.attachment),
+                    .owner = entry.owner ? swift_unownedRetain(entry.owner) : NULL,
+                    .attachment = entry.attachment ? swift_retain(entry.attachment) : NULL,
                     .table = table};
   __atomic_fetch_add(&oc_store_of(table)->references, 1, __ATOMIC_RELAXED);
   __atomic_fetch_add(&live_nodes, 1, __ATOMIC_RELAXED);
@@ -32,8 +32,10 @@ oc_node *oc_node_create(oc_table *table, oc_entry entry) {
 void oc_node_release(oc_node *node) {
   if (OC_ADD(node->references, -1) != 0)
     return;
-  swift_unownedRelease(node->owner);
-  swift_release(node->attachment);
+  if (node->owner != NULL)
+    swift_unownedRelease(node->owner);
+  if (node->attachment != NULL)
+    swift_release(node->attachment);
   oc_table_release(node->table);
   free(node);
   __atomic_fetch_sub(&live_nodes, 1, __ATOMIC_RELAXED);

@@ -11,10 +11,6 @@
 // Under the table's lock. The one reference is the list's.
 oc_node *oc_node_create(oc_table *table, oc_entry entry);
 
-static inline void oc_node_retain(oc_node *node) {
-  __atomic_fetch_add(&node->references, 1, __ATOMIC_RELAXED);
-}
-
 // Returns true if this call was the one that set the flag.
 static inline bool oc_set_flag(oc_node *node, uint32_t flag) {
   return !(__atomic_fetch_or(&node->flags, flag, __ATOMIC_SEQ_CST) & flag);

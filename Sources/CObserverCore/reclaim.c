@@ -62,7 +62,9 @@ static void destroy(oc_garbage garbage) {
 void oc_commit(oc_edit *edit) {
   oc_pile *pile = &edit->pile;
   oc_edit_unlock(edit);
-  bool is_entered = pile->count > 0 && oc_usage_of(&edit->store->table, 1).entered;
+  if (pile->count == 0)
+    return;
+  bool is_entered = oc_usage_of(&edit->store->table, 1).entered;
   size_t count = pile->count;
   pile->count = 0; // What must wait is gathered at the front.
   for (oc_garbage *garbage = pile->items; garbage < pile->items + count; garbage++) {
@@ -78,7 +80,8 @@ void oc_commit(oc_edit *edit) {
       destroy(*garbage);
     }
   }
-  oc_defer_garbage(pile, true);
+  if (is_entered)
+    oc_defer_garbage(pile, true);
   oc_pile_end(pile);
   if (edit->watcher != NULL)
     oc_swift.release(edit->watcher);

@@ -17,7 +17,8 @@ void oc_start(oc_callbacks callbacks) {
 
 // Whoever makes garbage also helps with it, so that there is a bound however busy or blocked the reaper is.
 static void commit_change(oc_edit *edit) {
-  oc_edit_count_change(edit);
+  if (edit->store->index.count > 0)
+    oc_edit_count_change(edit);
   oc_commit(edit);
   if (oc_reaper_is_behind())
     oc_collect();
@@ -25,8 +26,10 @@ static void commit_change(oc_edit *edit) {
 
 // The key's bucket that is not ending, or NULL.
 static oc_bucket *current_bucket(oc_table *table, oc_key key) {
+  if (key.high == OC_KEY_NONE)
+    return &table->unkeyed;
   oc_bucket *bucket = oc_keys_find(table, key, NULL);
-  while (bucket != NULL && bucket->list == NULL && bucket != &table->unkeyed)
+  while (bucket != NULL && bucket->list == NULL)
     bucket = oc_keys_find(table, key, bucket);
   return bucket;
 }

@@ -33,4 +33,4 @@ OC_INLINE const void *oc_memo_words(const oc_memo *memo) {
 }
 
 // Copies `size` bytes into a new memo. Racing threads may add the same fact twice, which is harmless.
-oc_memo *oc_memo_add(const void *first, const void *second, uint8_t fact, const void *bytes, intptr_t size);
+void oc_memo_add(const void *first, const void *second, uint8_t fact, const void *bytes, intptr_t size);

@@ -32,6 +32,10 @@ typedef struct oc_entry {
 oc_node *oc_table_add(oc_table *table, oc_key key, oc_entry entry);
 void oc_node_release(oc_node *node);
 
+OC_INLINE void oc_node_retain(oc_node *node) {
+  __atomic_fetch_add(&node->references, 1, __ATOMIC_RELAXED);
+}
+
 // If the owner is under the key already, that node only gains the attachment. If it had one, it keeps that,
 // which is returned retained.
 void *oc_table_add_unique(oc_table *table, oc_key key, oc_entry entry);

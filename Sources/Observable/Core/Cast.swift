@@ -2,7 +2,8 @@
 @inlinable
 func cast<Target>(_ object: AnyObject, to _: Target.Type) -> Target? {
   #if CK_BACKEND
-    CastCache<Target>().cast(consuming: Unmanaged.passRetained(object).toOpaque())
+    let (cache, address) = (CastCache<Target>(), Unmanaged.passRetained(object).toOpaque())
+    return cache.cast(consuming: address, cache.memo(for: address))
   #else
     castAtRunTime(object, to: Target.self)
   #endif

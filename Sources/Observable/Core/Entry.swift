@@ -32,12 +32,12 @@ struct Entry<Message> {
 /// An entry as a backend gets it.
 @usableFromInline
 struct UntypedEntry {
-  let owner: AnyObject?
-  let handler: Handler?
-  let handsOwner: Bool
-  let attachment: AnyObject?
+  @usableFromInline let owner: AnyObject?
+  @usableFromInline let handler: Handler?
+  @usableFromInline let handsOwner: Bool
+  @usableFromInline let attachment: AnyObject?
 
-  @usableFromInline
+  @inlinable @inline(__always)
   init(owner: AnyObject?, handler: Handler?, handsOwner: Bool, attachment: AnyObject?) {
     (self.owner, self.handler, self.handsOwner, self.attachment) = (owner, handler, handsOwner, attachment)
   }

@@ -15,13 +15,13 @@ final class Nesting {
   @inlinable
   static var firstCheckedDepth: Int { 4 }
 
-  private static let local: ThreadLocal<Nesting> = ThreadLocal { Nesting() }
+  fileprivate static let local: ThreadLocal<Nesting> = ThreadLocal { Nesting() }
 
   /// The C core's frames count for themselves, so that its walks need not come here.
-  @exclusivity(unchecked) private var ownDepth: Int = 0
+  @exclusivity(unchecked) @usableFromInline var ownDepth: Int = 0
   private lazy var stack: Range<UInt> = boundsOfThisStack()
 
-  private var depth: Int {
+  fileprivate var depth: Int {
     #if CK_BACKEND
       ownDepth + oc_depth()
     #else
@@ -32,21 +32,10 @@ final class Nesting {
   static var depth: Int { local.with { $0.depth } }
 
   @usableFromInline
-  static func begin() {
-    local.with {
-      $0.ownDepth &+= 1
-      if $0.depth >= firstCheckedDepth { $0.check() }
-    }
-  }
-
-  @usableFromInline
-  static func end() { local.with { $0.ownDepth &-= 1 } }
-
-  @usableFromInline
   static func check() { local.with { $0.check() } }
 
   @inline(never)
-  private func check() {
+  fileprivate func check() {
     guard depth > Self.limit || isStackNearlyFull else { return }
     fatalError(
       "Observable: notification cycle: more nested notifications than \(Self.limit), or than the thread's stack can hold"
@@ -60,6 +49,25 @@ final class Nesting {
     guard stack.contains(here) else { return false }
     return here - stack.lowerBound < max(24 << 10, (stack.upperBound - here) / UInt(min(depth - 1, 8)))
   }
+}
+
+/// One notification or queued call, which counts towards its thread's depth until it ends.
+@usableFromInline
+struct NestedCall {
+  @usableFromInline
+  let nesting: Unmanaged<Nesting>
+
+  @usableFromInline
+  init() {
+    nesting = Nesting.local.with {
+      $0.ownDepth &+= 1
+      if $0.depth >= Nesting.firstCheckedDepth { $0.check() }
+      return .passUnretained($0)
+    }
+  }
+
+  @inlinable @inline(__always)
+  func end() { nesting._withUnsafeGuaranteedRef { $0.ownDepth &-= 1 } }
 }
 
 #if canImport(Darwin)

@@ -13,7 +13,7 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
   var wasEverUsed: Bool { storage.isMade }
 
   @inlinable @inline(__always) @discardableResult
-  func add<Key>(_ entry: Entry<Message>, at key: TableKey<Key> = TableKey<Never>.unkeyed) -> (any Registration)? {
+  func add<Key>(_ entry: Entry<Message>, at key: TableKey<Key> = TableKey<Never>.unkeyed) -> Handle {
     storage.add(entry.untyped, at: storage.untyped(key, isKept: true))
   }
 

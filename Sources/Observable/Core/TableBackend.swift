@@ -56,8 +56,8 @@ protocol KeyWatcher: AnyObject {
 protocol TableBackend {
   var identity: ObjectIdentity { get }
 
-  /// Returns `nil` if the table is closed.
-  func add(_ entry: UntypedEntry, at key: UntypedKey?) -> (any Registration)?
+  /// Does nothing if the table is closed.
+  func add(_ entry: UntypedEntry, at key: UntypedKey?) -> Handle
 
   /// If the owner is under the key already, that registration only gains the attachment. If it had one, it keeps
   /// that, which is returned.

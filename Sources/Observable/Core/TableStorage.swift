@@ -84,8 +84,16 @@ struct TableStorage: ~Copyable, @unchecked Sendable {
     return DispatchTable.untyped(key)
   }
 
+  @inlinable @inline(__always)
+  func add(_ entry: UntypedEntry, at key: UntypedKey?) -> Handle {
+    #if CK_BACKEND
+      if let ckTable { return ckTable.add(entry, at: key) }
+    #endif
+    return makeAndAdd(entry, at: key)
+  }
+
   @usableFromInline
-  func add(_ entry: UntypedEntry, at key: UntypedKey?) -> (any Registration)? { made().add(entry, at: key) }
+  func makeAndAdd(_ entry: UntypedEntry, at key: UntypedKey?) -> Handle { made().add(entry, at: key) }
 
   @usableFromInline
   func addUnique(_ entry: UntypedEntry, at key: UntypedKey?) -> AnyObject? { made().addUnique(entry, at: key) }

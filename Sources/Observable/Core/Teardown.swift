@@ -13,16 +13,22 @@ final class Teardown {
   @inline(__always)
   static func release<Garbage>(_ garbage: inout Garbage?) {
     local.with { this in
-      guard this.depth < deepest else { return this.postponed.append(garbage.take() as Any) }
+      guard this.depth < deepest else { return this.postpone(garbage.take()) }
       this.depth += 1
       garbage = nil
-      while this.depth == 1, !this.postponed.isEmpty { this.releaseOnePostponed() }
+      if this.depth == 1, !this.postponed.isEmpty { this.releasePostponed() }
       this.depth -= 1
     }
   }
 
   @inline(never)
-  private func releaseOnePostponed() { extendLifetime(postponed.removeLast()) }
+  private func postpone(_ garbage: some Any) { postponed.append(garbage) }
+
+  @inline(never)
+  private func releasePostponed() {
+    while let garbage = postponed.popLast() { extendLifetime(garbage) }
+    postponed = []
+  }
 }
 
 /// How many strong references an object has. It is only a hint: other threads and the optimiser change it.

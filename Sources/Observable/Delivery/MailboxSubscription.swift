@@ -76,13 +76,13 @@ final class QueueSubscription<Value: Sendable>: MailboxSubscription<Value>, @unc
   @inlinable
   func takeTurn() {
     guard enter() else { return }
-    Nesting.begin()
+    let nested = NestedCall()
     var turn = Turn()
     while let value = mailbox.takeOrLinger() {
       handler!.call(value)
       if turn.isOver() { break }
     }
-    Nesting.end()
+    nested.end()
     mailbox.endTurn()
     leave()
     sleepOrGoOn()

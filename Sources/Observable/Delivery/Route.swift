@@ -37,9 +37,9 @@ final class Route<Value>: Subscription, @unchecked Sendable {
     let owner = hasOwner ? owner : nil
     let isAlive = !hasOwner || owner != nil
     carriage.begunCount.add(1, ordering: .relaxed)
-    Nesting.begin()
+    let nested = NestedCall()
     if isAlive { handler!(owner, value) }
-    Nesting.end()
+    nested.end()
     if isOnce || !isAlive { cancel() }
     leave()
     extendLifetime((owner, lease))  // The owner's deinit may block, and must not hold the handler back.

@@ -35,7 +35,9 @@ public final class Emitter<Value: Sendable>: Sendable {
   public func subscribe(delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void)
     -> ObserverToken
   {
-    events.subscribe(delivery: delivery, handler)
+    // The shorthands add an immediate handler themselves, which spares it the existential in `Events`.
+    guard case .immediate = delivery else { return events.subscribe(delivery: delivery, handler) }
+    return ObserverToken(add(Entry(handler: handler)))
   }
 
   /// Calls `handler` with the owner and each later value, until the owner dies or is unsubscribed.
@@ -48,7 +50,8 @@ public final class Emitter<Value: Sendable>: Sendable {
   public func subscribe<Owner: AnyObject & Sendable>(
     _ owner: Owner, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Owner, Value) -> Void
   ) {
-    events.subscribe(owner, delivery: delivery, handler)
+    guard case .immediate = delivery else { return _ = events.subscribe(owner, delivery: delivery, handler) }
+    _ = add(Entry(owner: owner, handler: handler))
   }
 
   /// Calls `handler` on the main actor with each later value, until the token is cancelled or released.
@@ -163,7 +166,7 @@ extension Emitter: EventSource {
   var isDirect: Bool { true }
 
   @inlinable
-  func add(_ entry: Entry<Value>) -> (any Registration)? { subscribers.table.add(entry) }
+  func add(_ entry: Entry<Value>) -> Handle { subscribers.table.add(entry) }
 
   @usableFromInline
   func connect(_ sink: Sink<Value>, _ wiring: inout Wiring) { subscribers.connect(sink, &wiring) }

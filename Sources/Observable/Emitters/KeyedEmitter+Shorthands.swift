@@ -8,7 +8,8 @@ extension KeyedEmitter {
   public func subscribe(
     key: Key, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void
   ) -> ObserverToken {
-    events(key: key).subscribe(delivery: delivery, handler)
+    guard case .immediate = delivery else { return events(key: key).subscribe(delivery: delivery, handler) }
+    return ObserverToken(subscribers.table.add(Entry(handler: handler), at: .exact(key)))
   }
 
   /// Calls `handler` with the owner and each later value of the key, until the owner dies or is unsubscribed.
@@ -19,7 +20,8 @@ extension KeyedEmitter {
   public func subscribe<Owner: AnyObject & Sendable>(
     _ owner: Owner, key: Key, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Owner, Value) -> Void
   ) {
-    events(key: key).subscribe(owner, delivery: delivery, handler)
+    guard case .immediate = delivery else { return _ = events(key: key).subscribe(owner, delivery: delivery, handler) }
+    subscribers.table.add(Entry(owner: owner, handler: handler), at: .exact(key))
   }
 
   /// Calls `handler` on the main actor with each later value of the key, until the token is cancelled or released.

@@ -177,7 +177,7 @@ extension KeyedEmitter {
     var isDirect: Bool { true }
 
     @inlinable
-    func add(_ entry: Entry<Value>) -> (any Registration)? { emitter.subscribers.table.add(entry, at: .exact(key)) }
+    func add(_ entry: Entry<Value>) -> Handle { emitter.subscribers.table.add(entry, at: .exact(key)) }
 
     @usableFromInline
     func connect(_ sink: Sink<Value>, _ wiring: inout Wiring) {
@@ -194,7 +194,7 @@ extension KeyedEmitter {
 
     var isDirect: Bool { true }
 
-    func add(_ entry: Entry<Pair>) -> (any Registration)? { emitter.everyKey.table.add(entry) }
+    func add(_ entry: Entry<Pair>) -> Handle { emitter.everyKey.table.add(entry) }
 
     func connect(_ sink: Sink<Pair>, _ wiring: inout Wiring) { emitter.everyKey.connect(sink, &wiring) }
   }

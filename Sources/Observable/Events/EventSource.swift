@@ -11,8 +11,8 @@ protocol EventSource<Event>: Sendable {
   /// Whether a handler can lie in the source's table itself, with nothing between.
   var isDirect: Bool { get }
 
-  /// For a direct source. Returns `nil` if it has finished.
-  func add(_ entry: Entry<Event>) -> (any Registration)?
+  /// For a direct source. 
+  func add(_ entry: Entry<Event>) -> Handle
 }
 
 extension EventSource {
@@ -20,7 +20,7 @@ extension EventSource {
   var isDirect: Bool { false }
 
   @usableFromInline
-  func add(_ entry: Entry<Event>) -> (any Registration)? { preconditionFailure("Not a direct source") }
+  func add(_ entry: Entry<Event>) -> Handle { preconditionFailure("Not a direct source") }
 }
 
 /// The sources behind some events.

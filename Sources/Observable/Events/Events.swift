@@ -26,30 +26,23 @@ public struct Events<Value: Sendable>: Sendable {
   /// - Parameters:
   ///   - delivery: Where the handler runs; by default, on the sender's thread.
   ///   - handler: Kept alive, with all that it captures, until the subscription ends.
-  @inlinable
+  @inlinable @inline(__always)
   public func subscribe(delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void)
     -> ObserverToken
   {
-    guard case .immediate = delivery else { return route(courier(for: delivery)) { handler($1) } }
-    if source.isDirect { return ObserverToken(source.add(Entry(handler: handler))) }
-    let inlet = Inlet(Subscription(owner: nil))
-    return connect(inlet.subscription, Sink { if !inlet.subscription.isCancelled { handler($0) } })
+    if case .immediate = delivery, source.isDirect { return ObserverToken(source.add(Entry(handler: handler))) }
+    return subscribeIndirectly(delivery, owner: nil) { handler($1) }
   }
 
   /// Calls `handler` with the owner and each later value, where `delivery` says.
-  @inlinable @discardableResult
+  @inlinable @inline(__always) @discardableResult
   public func subscribe<Owner: AnyObject & Sendable>(
     _ owner: Owner, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Owner, Value) -> Void
   ) -> ObserverToken {
-    guard case .immediate = delivery else {
-      return route(courier(for: delivery, owner: owner), owner: owner) { handler($0 as! Owner, $1) }
+    if case .immediate = delivery, source.isDirect {
+      return ObserverToken(source.add(Entry(owner: owner, handler: handler)), isDetached: true)
     }
-    if source.isDirect { return ObserverToken(source.add(Entry(owner: owner, handler: handler)), isDetached: true) }
-    let inlet = Inlet(Subscription(owner: owner))
-    let sink = Sink<Value> { value in
-      if !inlet.subscription.isCancelled, let owner = inlet.subscription.owner { handler(owner as! Owner, value) }
-    }
-    return connect(inlet.subscription, owner: owner, sink)
+    return subscribeIndirectly(delivery, owner: owner) { handler($0 as! Owner, $1) }
   }
 
   /// Calls `handler` on the main actor with each later value, until the token is cancelled or released.
@@ -83,6 +76,20 @@ public struct Events<Value: Sendable>: Sendable {
   @usableFromInline
   func courier(for delivery: Delivery, owner: AnyObject? = nil) -> (any Courier)? {
     delivery.courier(parties: source.origin.parties(with: owner))
+  }
+
+  @inlinable
+  func subscribeIndirectly(_ delivery: Delivery, owner: AnyObject?, handler: @escaping (AnyObject?, Value) -> Void)
+    -> ObserverToken
+  {
+    if let courier = courier(for: delivery, owner: owner) { return route(courier, owner: owner, handler: handler) }
+    let inlet = Inlet(Subscription(owner: owner))
+    let sink = Sink<Value> { value in
+      guard !inlet.subscription.isCancelled else { return }
+      guard inlet.subscription.hasOwner else { return handler(nil, value) }
+      if let owner = inlet.subscription.owner { handler(owner, value) }
+    }
+    return connect(inlet.subscription, owner: owner, sink)
   }
 
   @inlinable

@@ -5,21 +5,22 @@ import Synchronization
 /// Releasing the token cancels the subscription, unless it was detached. The token keeps neither the source nor a
 /// cancelled handler alive. Any thread may use it, from a callback too.
 public final class ObserverToken: Sendable {
-  /// Present if the handler lies in a table itself.
-  private let registration: (any Registration)?
-  /// Present otherwise. Both are absent if the source had finished already.
-  private let subscription: Subscription?
-  private let feeders: [any Registration]
+  /// For a handler that lies in a table itself.
+  private let handle: Handle
+  /// For any other.
+  private let indirect: (subscription: Subscription, feeders: [any Registration])?
   private let cancelsOnRelease: Atomic<Bool>
 
   @usableFromInline
-  init(_ registration: (any Registration)?, isDetached: Bool = false) {
-    (self.registration, subscription, feeders) = (registration, nil, [])
+  init(_ handle: consuming Handle, isDetached: Bool = false) {
+    self.handle = handle
+    indirect = nil
     cancelsOnRelease = Atomic(!isDetached)
   }
 
   init(_ subscription: Subscription, feeders: [any Registration], isDetached: Bool) {
-    (registration, self.subscription, self.feeders) = (nil, subscription, feeders)
+    handle = Handle()
+    indirect = (subscription, feeders)
     cancelsOnRelease = Atomic(!isDetached)
   }
 
@@ -27,7 +28,7 @@ public final class ObserverToken: Sendable {
     if cancelsOnRelease.load(ordering: .relaxed) { cancel() }
   }
 
-  private var registrations: [any Registration] { registration.map { [$0] } ?? feeders }
+  private var registrations: [any Registration] { indirect?.feeders ?? handle.registration.map { [$0] } ?? [] }
 
   /// Ends the subscription.
   ///
@@ -38,8 +39,8 @@ public final class ObserverToken: Sendable {
   /// second of the end of its last call, possibly on another thread.
   public func cancel() {
     cancelsOnRelease.store(false, ordering: .relaxed)
-    registration?.cancel()
-    subscription?.cancel()
+    handle.cancel()
+    indirect?.subscription.cancel()
   }
 
   /// Ends the subscription, and waits for the calls of its handler that are running on other threads.
@@ -58,14 +59,14 @@ public final class ObserverToken: Sendable {
       registration.cancel()  // Another thread may have begun to cancel the subscription, and not got this far.
       while !registration.isIdle() { backoff.block() }
     }
-    return subscription?.waitForCalls() ?? true
+    return indirect?.subscription.waitForCalls() ?? true
   }
 
   /// Lets the subscription outlive this token, until its source finishes or is released. ``cancel()`` still works.
   public func detach() { cancelsOnRelease.store(false, ordering: .relaxed) }
 
   /// How many values the subscription's mailbox has dropped. Without a mailbox, nothing is dropped.
-  public var droppedCount: Int { subscription?.droppedCount ?? 0 }
+  public var droppedCount: Int { indirect?.subscription.droppedCount ?? 0 }
 
   /// Adds the token to a set, which then keeps the subscription alive.
   public func store(in tokens: inout Set<ObserverToken>) { tokens.insert(self) }

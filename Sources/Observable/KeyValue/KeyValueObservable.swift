@@ -39,7 +39,7 @@ extension KeyValueObservable {
   ) -> KeyValueObservation {
     let entry = Entry<Self>(owner: observer) { handler($0, $1[keyPath: keyPath]) }
     // A store's table closes only when the store is released, so it accepts this.
-    let registration = observationStore.table.add(entry, at: .exact(keyPath as AnyKeyPath))!
+    let registration = observationStore.table.add(entry, at: .exact(keyPath as AnyKeyPath)).registration!
     if options.contains(.initial) { registration.send(self) }
     return KeyValueObservation(registration)
   }

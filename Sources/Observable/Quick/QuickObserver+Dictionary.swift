@@ -23,8 +23,8 @@ extension QuickObserver where Storage == [UUID: (ReportResult<Item>) -> Void] {
 
   /// Reports to the dictionary's observers, in no order.
   public func report(result: ReportResult<Item>) {
-    Nesting.begin()
-    defer { Nesting.end() }
+    let nested = NestedCall()
+    defer { nested.end() }
     for id in Array(observers.keys) { call(id, with: result) }
   }
 

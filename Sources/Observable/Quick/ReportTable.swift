@@ -20,13 +20,13 @@ public final class ReportTable<Item> {
   public func removeAll() { Subscription.cancel(table.remove(Selection())) }
 
   fileprivate func add(_ entry: Entry<ReportResult<Item>>) -> (ReportResult<Item>) -> Void {
-    let registration = table.add(entry)
+    let registration = table.add(entry).registration
     return { registration?.send($0) }
   }
 
   fileprivate func addOnce(_ report: @escaping (ReportResult<Item>) -> Void) -> (ReportResult<Item>) -> Void {
     let inlet = Inlet(Route<ReportResult<Item>>(owner: nil, courier: nil, isOnce: true) { report($1) })
-    let feeder = table.add(Entry(attachment: inlet.subscription, handler: Sink { inlet.subscription.send($0) }))
+    let feeder = table.add(Entry(attachment: inlet.subscription, handler: Sink { inlet.subscription.send($0) })).registration
     inlet.subscription.adopt(Wiring(subscription: inlet.subscription, feeders: feeder.map { [$0] } ?? []))
     return { feeder?.send($0) }
   }

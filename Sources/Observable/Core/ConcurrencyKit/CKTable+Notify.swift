@@ -36,8 +36,10 @@
         if _slowPath(oc_attachment(node.pointer) != nil), !oc_owner_is_dead(node.pointer), divert(node.attachment!) {
           continue
         }
+        let memo = cache.memo(for: node.pointer.pointee.owner.unsafelyUnwrapped)
+        if cache.isCertainToFail(memo), !oc_owner_is_dead(node.pointer) { continue }
         if let owner = oc_copy_owner(node.pointer) {
-          if let target = cache.cast(consuming: owner) { body(target) }
+          if let target = cache.cast(consuming: owner, memo) { body(target) }
         } else {
           oc_abandon(node.pointer)
         }

@@ -48,8 +48,13 @@
   extension CKTable: TableBackend {
     var identity: ObjectIdentity { UInt(bitPattern: pointer) }
 
-    func add(_ entry: UntypedEntry, at key: UntypedKey?) -> (any Registration)? {
-      withExtendedLifetime((entry, key)) { oc_table_add(pointer, raw(key), raw(entry)).map(CKRegistration.init) }
+    @usableFromInline
+    func add(_ entry: UntypedEntry, at key: UntypedKey?) -> Handle {
+      defer {
+        extendLifetime(entry)
+        extendLifetime(key)
+      }
+      return Handle(retained: oc_table_add(pointer, raw(key), raw(entry)))
     }
 
     func addUnique(_ entry: UntypedEntry, at key: UntypedKey?) -> AnyObject? {
@@ -107,10 +112,12 @@
     }
 
     /// Retains the handler, and borrows the rest.
+    @inline(__always)
     private func raw(_ entry: UntypedEntry) -> oc_entry {
       var raw = oc_entry()
       if let handler = entry.handler {
-        withUnsafeMutableBytes(of: &raw.handler) { _ = $0.baseAddress!.initializeMemory(as: Handler.self, to: handler) }
+        raw.handler = unsafeBitCast(handler, to: oc_handler.self)
+        swift_retain(raw.handler.context)
       }
       raw.owner = entry.owner.map(address)
       raw.attachment = entry.attachment.map(address)

@@ -25,11 +25,24 @@
     @inlinable @inline(__always)
     init() { target = unsafeBitCast(Target.self, to: UnsafeRawPointer.self) }
 
+    /// Reads only the object's class, so it need not be alive.
+    @inlinable @inline(__always)
+    func memo(for object: UnsafeMutableRawPointer) -> UnsafeMutablePointer<oc_memo>? {
+      oc_memo_find(oc_class_of(object), target)
+    }
+
+    @inlinable @inline(__always)
+    func isCertainToFail(_ memo: UnsafeMutablePointer<oc_memo>?) -> Bool {
+      guard let memo, _slowPath(memo.pointee.fact != Fact.succeeds.rawValue) else { return false }
+      guard memo.pointee.fact == Fact.lacksProtocol.rawValue else { return memo.pointee.fact == Fact.isOfAnotherClass.rawValue }
+      return swift_conformsToProtocol(memo.pointee.first, oc_memo_words(memo).load(as: UnsafeRawPointer.self)) == nil
+    }
+
     /// Takes over one strong count of the object.
     @inlinable @inline(__always)
-    func cast(consuming object: UnsafeMutableRawPointer) -> Target? {
-      guard let memo = oc_memo_find(oc_class_of(object), target), memo.pointee.fact == Fact.succeeds.rawValue else {
-        return castSlowly(consuming: object)
+    func cast(consuming object: UnsafeMutableRawPointer, _ memo: UnsafeMutablePointer<oc_memo>?) -> Target? {
+      guard let memo, memo.pointee.fact == Fact.succeeds.rawValue else {
+        return castSlowly(consuming: object, isFirst: memo == nil)
       }
       return withUnsafeTemporaryAllocation(of: Target.self, capacity: 1) { buffer in
         let value = buffer.baseAddress.unsafelyUnwrapped
@@ -39,24 +52,15 @@
       }
     }
 
-    @inlinable @inline(never)
-    func castSlowly(consuming pointer: UnsafeMutableRawPointer) -> Target? {
+    @usableFromInline @inline(never)
+    func castSlowly(consuming pointer: UnsafeMutableRawPointer, isFirst: Bool) -> Target? {
       let object = Unmanaged<AnyObject>.fromOpaque(pointer).takeRetainedValue()
-      let memo = oc_memo_find(oc_class_of(pointer), target) ?? learn(from: object, at: pointer)
-      switch Fact(rawValue: memo.pointee.fact) {
-      case .isOfAnotherClass:
-        return nil
-      case .lacksProtocol
-      where swift_conformsToProtocol(oc_class_of(pointer), oc_memo_words(memo).load(as: UnsafeRawPointer.self)) == nil:
-        return nil
-      default:
-        return castAtRunTime(object, to: Target.self)
-      }
+      if isFirst { learn(from: object, at: pointer) }
+      return castAtRunTime(object, to: Target.self)
     }
 
-    @usableFromInline
-    func learn(from object: AnyObject, at pointer: UnsafeMutableRawPointer) -> UnsafeMutablePointer<oc_memo> {
-      func remember(_ fact: Fact, _ bytes: UnsafeRawPointer? = nil, count: Int = 0) -> UnsafeMutablePointer<oc_memo> {
+    private func learn(from object: AnyObject, at pointer: UnsafeMutableRawPointer) {
+      func remember(_ fact: Fact, _ bytes: UnsafeRawPointer? = nil, count: Int = 0) {
         oc_memo_add(oc_class_of(pointer), target, fact.rawValue, bytes, count)
       }
       // How the runtime's box for a value type casts depends on what is in it.

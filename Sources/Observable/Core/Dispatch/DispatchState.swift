@@ -63,6 +63,14 @@ struct DispatchState {
     }
   }
 
+  @inline(__always)
+  mutating func beginWalk(in list: DispatchList, callsHandlers: Bool) -> DispatchWalk? {
+    guard let version = list.version else { return nil }
+    let first = callsHandlers ? version.slots[0].serial : DispatchCursor.idle
+    let cursor = cursors.claim(in: list, from: first, through: lastSerial)
+    return DispatchWalk(slots: version.slots, count: version.count, cursor: cursor, version: version)
+  }
+
   // MARK: Adding and removing
 
   mutating func append(_ node: DispatchNode, at key: UntypedKey?) {

@@ -19,7 +19,7 @@ struct DispatchWalk {
 
   @inlinable @inline(__always)
   func call<Message>(_ message: Message) {
-    Nesting.begin()
+    let nested = NestedCall()
     cursor._withUnsafeGuaranteedRef { cursor in
       var index = 0
       while index < count {
@@ -40,7 +40,7 @@ struct DispatchWalk {
       }
       cursor.position.store(DispatchCursor.idle, ordering: .releasing)
     }
-    Nesting.end()
+    nested.end()
     extendLifetime(version)
   }
 
@@ -85,7 +85,7 @@ extension DispatchTable {
   @inlinable @inline(__always)
   func forEachOwner<Key, Target>(at key: TableKey<Key>, _ body: (Target) -> Void, divert: (AnyObject) -> Bool) {
     guard let walk = beginWalk(at: key, callsHandlers: false) else { return }
-    Nesting.begin()
+    let nested = NestedCall()
     for index in 0..<walk.count {
       walk.slots[index].node._withUnsafeGuaranteedRef { node in
         guard node.mayBeCalled else { return }
@@ -94,7 +94,7 @@ extension DispatchTable {
         if let target = castAtRunTime(owner, to: Target.self) { body(target) }
       }
     }
-    Nesting.end()
+    nested.end()
     extendLifetime(walk)
   }
 
@@ -102,7 +102,7 @@ extension DispatchTable {
   func beginWalk<Key>(at key: TableKey<Key>, callsHandlers: Bool = true) -> DispatchWalk? {
     switch key {
     case .unkeyed:
-      return beginWalk(hash: nil, callsHandlers: callsHandlers) { _ in true }
+      return beginUnkeyedWalk(callsHandlers: callsHandlers)
     case .exact(let key):
       return beginWalk(hash: Self.hash(of: key), callsHandlers: callsHandlers) { $0.holds(exactly: key) }
     case .erased(let key):

@@ -20,13 +20,14 @@ final class DispatchTable: @unchecked Sendable {
 
   /// A walk that calls handlers has a cursor, and must be run.
   @usableFromInline
-  func beginWalk(hash: UInt64?, callsHandlers: Bool, where matches: (AnyKeyBox) -> Bool) -> DispatchWalk? {
+  func beginWalk(hash: UInt64, callsHandlers: Bool, where matches: (AnyKeyBox) -> Bool) -> DispatchWalk? {
+    lock.withLock { state.list(hash: hash, where: matches).flatMap { state.beginWalk(in: $0, callsHandlers: callsHandlers) } }
+  }
+
+  @usableFromInline
+  func beginUnkeyedWalk(callsHandlers: Bool) -> DispatchWalk? {
     lock.withLock {
-      let list = if let hash { state.list(hash: hash, where: matches) } else { state.unkeyed }
-      guard let list, let version = list.version else { return nil }
-      let first = callsHandlers ? version.slots[0].serial : DispatchCursor.idle
-      let cursor = state.cursors.claim(in: list, from: first, through: state.lastSerial)
-      return DispatchWalk(slots: version.slots, count: version.count, cursor: cursor, version: version)
+      Unmanaged.passUnretained(state.unkeyed)._withUnsafeGuaranteedRef { state.beginWalk(in: $0, callsHandlers: callsHandlers) }
     }
   }
 
@@ -63,14 +64,14 @@ final class DispatchTable: @unchecked Sendable {
 extension DispatchTable: TableBackend {
   var identity: ObjectIdentity { UInt(bitPattern: ObjectIdentifier(self)) }
 
-  func add(_ entry: UntypedEntry, at key: UntypedKey?) -> (any Registration)? {
+  func add(_ entry: UntypedEntry, at key: UntypedKey?) -> Handle {
     let node = DispatchNode(entry, table: self)
     defer { extendLifetime((node, key)) }
-    return change { state in
-      guard !state.isClosed else { return nil }
-      state.append(node, at: key)
-      return node
+    let isAdded = change { state in
+      if !state.isClosed { state.append(node, at: key) }
+      return !state.isClosed
     }
+    return Handle(isAdded ? node : nil)
   }
 
   func addUnique(_ entry: UntypedEntry, at key: UntypedKey?) -> AnyObject? {
