@@ -4,29 +4,28 @@ import Synchronization
 /// its sender, and is suspended while there is nothing to do.
 @usableFromInline
 final class ActorSubscription<Value: Sendable>: MailboxSubscription<Value>, @unchecked Sendable {
-  /// Goes to the actor, with the owner if there is one, and runs ``takeTurn(on:_:)`` there.
+  /// Calls the handler for one ``Turn``. It is fetched on the actor, so a busy one does not keep a cancelled handler.
   @usableFromInline
-  typealias Visit = @Sendable (ActorSubscription) async -> Void
+  typealias Visit = @Sendable (isolated any Actor, ActorSubscription) async -> Void
 
   private var visit: Visit?
-  private let task: HandlerTask
+  private let isOnMainActor: Bool
+  private let task: HandlerTask = HandlerTask()
 
+  /// The actor is the main one, or else the owner.
   @usableFromInline
-  init(_ policy: Mailbox<Value>.Policy, owner: AnyObject?, place: String, visit: @escaping Visit) {
-    (self.visit, task) = (visit, HandlerTask())
-    super.init(policy, owner: owner, place: place)
+  init(_ policy: Mailbox<Value>.Policy, owner: AnyObject?, isOnMainActor: Bool, visit: @escaping Visit) {
+    (self.visit, self.isOnMainActor) = (visit, isOnMainActor)
+    super.init(policy, owner: owner, place: "mailbox on the \(isOnMainActor ? "main actor" : "actor")")
     task.mailbox = mailbox
-    _ = mailbox.sleep(.start { self.start() })
+    _ = mailbox.sleep(.start { Task.detached { await self.task.run { await self.pump() } } })
   }
 
-  private func start() {
-    guard !isCancelled else { return }
-    Task.detached { [self] in await task.run { await pump() } }
-  }
+  private func takeTurn(on actor: isolated any Actor) async { await lock.withLock { visit }?(actor, self) }
 
   private func pump() async {
     while !mailbox.hasEnded {
-      await lock.withLock { visit }?(self)
+      if let actor = isOnMainActor ? MainActor.shared : owner as? any Actor { await takeTurn(on: actor) } else { cancel() }
       var slept = false
       await withUnsafeContinuation { continuation in
         slept = mailbox.sleep(.task(continuation))
@@ -35,16 +34,6 @@ final class ActorSubscription<Value: Sendable>: MailboxSubscription<Value>, @unc
       if !slept { await Task.yield() }
     }
     cancel()
-  }
-
-  /// Calls the handler with what waits, for a moment. `call` returns whether to go on.
-  @inlinable
-  func takeTurn(on actor: isolated any Actor, _ call: (Value) async -> Bool) async {
-    guard enter() else { return }
-    var turn = Turn()
-    while let value = mailbox.takeOrLinger(), await call(value), !turn.isOver() {}
-    mailbox.endTurn()
-    leave()
   }
 
   @usableFromInline

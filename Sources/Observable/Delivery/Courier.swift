@@ -18,12 +18,16 @@ extension Delivery {
   }
 }
 
-private final class QueueCourier: Courier {
-  private let queue: DispatchQueue
+@usableFromInline
+final class QueueCourier: Courier {
+  @usableFromInline
+  let queue: DispatchQueue
 
   init(queue: DispatchQueue) { self.queue = queue }
 
+  @usableFromInline
   var description: String { "queue \(queue.label)" }
 
+  @usableFromInline
   func deliver(_ call: @escaping @Sendable () -> Void) { queue.async(execute: call) }
 }

@@ -105,7 +105,10 @@ final class Mailbox<Value: Sendable>: @unchecked Sendable {
   }
 
   /// Later values are ignored. The receiver ends after those that wait, unless they are dropped now.
-  func finish(droppingWaiting: Bool = false) {
+  ///
+  /// - Returns: Whether a handler's side was asleep, and so has nothing left to do.
+  @discardableResult
+  func finish(droppingWaiting: Bool = false) -> Bool {
     var garbage: (ContiguousArray<Value?>, ContiguousArray<Value?>)?
     let (sleeper, readers, senders) = withBothLocks {
       (isFinished, room) = (true, 0)
@@ -117,10 +120,11 @@ final class Mailbox<Value: Sendable>: @unchecked Sendable {
       defer { self.readers = [] }
       return (self.sleeper.take(), self.readers, takeSendersUnderLocks())
     }
-    sleeper?.wake()
+    if case .task(let continuation) = sleeper { continuation.resume() }
     for reader in readers { reader.continuation.resume(returning: .end) }
     for sender in senders { sender.resume() }
     Teardown.release(&garbage)
+    return sleeper != nil
   }
 
   var waitingCount: Int { withBothLocks { waitingCountUnderLocks } }

@@ -25,29 +25,41 @@ class MailboxSubscription<Value: Sendable>: Subscription, @unchecked Sendable {
 
   override func dropWaiting() { mailbox.finish(droppingWaiting: true) }
 
-  override func sourcesDidEnd() { mailbox.finish() }
+  override func sourcesDidEnd() {
+    if mailbox.finish() { cancel() }
+  }
 
   override var droppedCount: Int { mailbox.droppedCount }
 
   override var summary: String { "\(place), \(mailbox.waitingCount) waiting, \(droppedCount) dropped" }
 }
 
-/// One stay on an actor or a queue, which ends soon enough for its other work to go on.
+/// One stay of a mailbox's handler on an actor or a queue, which ends soon enough for their other work to go on.
+///
+/// The handler may be used from the first ``next()`` that gives a value, until the one that gives none.
 @usableFromInline
-struct Turn {
+struct Turn<Value: Sendable> {
+  @usableFromInline
+  let subscription: MailboxSubscription<Value>
   @usableFromInline
   var calls: Int = 0
   @usableFromInline
   let end: UInt64 = uptime() + 200_000
 
   @inlinable
-  init() {}
+  init(_ subscription: MailboxSubscription<Value>) { self.subscription = subscription }
 
-  /// Ask after each call. Reading the clock costs as much as a quick one, so it is read less often as they add up.
+  /// Call it until it returns `nil`, which it does early if `goesOn` is false.
   @inlinable @inline(__always)
-  mutating func isOver() -> Bool {
+  mutating func next(if goesOn: Bool = true) -> Value? {
+    if calls == 0, !subscription.enter() { return nil }
+    // Reading the clock costs as much as a quick call, so it is read less often as they add up.
+    let isOver = calls > 0 && (!goesOn || (calls & (calls &- 1) == 0 || calls & 31 == 0) && uptime() > end)
     calls &+= 1
-    return (calls & (calls &- 1) == 0 || calls & 31 == 0) && uptime() > end
+    if !isOver, let value = subscription.mailbox.takeOrLinger() { return value }
+    subscription.mailbox.endTurn()
+    subscription.leave()
+    return nil
   }
 }
 
@@ -75,16 +87,10 @@ final class QueueSubscription<Value: Sendable>: MailboxSubscription<Value>, @unc
 
   @inlinable
   func takeTurn() {
-    guard enter() else { return }
     let nested = NestedCall()
-    var turn = Turn()
-    while let value = mailbox.takeOrLinger() {
-      handler!.call(value)
-      if turn.isOver() { break }
-    }
+    var turn = Turn(self)
+    while let value = turn.next() { handler!.call(value) }
     nested.end()
-    mailbox.endTurn()
-    leave()
     sleepOrGoOn()
   }
 

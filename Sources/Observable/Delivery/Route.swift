@@ -1,3 +1,4 @@
+import Dispatch
 import Synchronization
 
 /// A subscription that hands each value to a courier, or takes only the first, or both.
@@ -9,6 +10,8 @@ final class Route<Value>: Subscription, @unchecked Sendable {
   let isOnce: Bool
   @usableFromInline
   let carriage: Carriage
+  @usableFromInline
+  let begunCount: Atomic<Int> = Atomic(0)
 
   /// The handler is given the owner, if there is one.
   @inlinable
@@ -31,12 +34,33 @@ final class Route<Value>: Subscription, @unchecked Sendable {
     courier.deliver { self.call(value.value, under: lease) }
   }
 
+  /// What the feeders do, for a route whose courier never changes.
+  ///
+  /// A block that captured its value would cost two allocations. So on a queue the values wait in a mailbox, and one
+  /// block, enqueued for each, takes the oldest. Both are added in one step, so each turn of it gets its own value.
+  @inlinable
+  func makeSink(courier: (any Courier)?) -> Sink<Value> {
+    let inlet = Inlet(self)
+    guard !isOnce, let queue = (courier as? QueueCourier)?.queue else { return Sink { inlet.subscription.send($0) } }
+    let line = Mailbox<Unchecked<(Value, Lease)>>(.unbounded)
+    let callOldest: @Sendable @convention(block) () -> Void = { [self] in
+      if let (value, lease) = line.take()?.value { call(value, under: lease) }
+    }
+    return Sink { [carriage] value in
+      carriage.withLease { lease in
+        line.put(Unchecked((value, lease)))
+        queue.async(execute: callOldest)
+      }
+      extendLifetime(inlet)
+    }
+  }
+
   @inlinable
   func call(_ value: Value, under lease: Lease) {
     guard enter() else { return }
     let owner = hasOwner ? owner : nil
     let isAlive = !hasOwner || owner != nil
-    carriage.begunCount.add(1, ordering: .relaxed)
+    begunCount.add(1, ordering: .relaxed)
     let nested = NestedCall()
     if isAlive { handler!(owner, value) }
     nested.end()
@@ -62,7 +86,7 @@ final class Route<Value>: Subscription, @unchecked Sendable {
 
   override var isAwaited: Bool { true }
 
-  override var summary: String { (isOnce ? "once, " : "") + carriage.summary }
+  override var summary: String { (isOnce ? "once, " : "") + carriage.summary(begunCount: begunCount.load(ordering: .relaxed)) }
 }
 
 /// The right to a call after the sources have ended. Each call holds one until it has run, or a courier has dropped it.
@@ -81,8 +105,6 @@ final class Lease: @unchecked Sendable {
 final class Carriage: @unchecked Sendable {
   @usableFromInline
   let isImmediate: Atomic<Bool>
-  @usableFromInline
-  let begunCount: Atomic<Int> = Atomic(0)
   private let lock: Lock = Lock()
   @exclusivity(unchecked) private var courier: (any Courier)?
   @exclusivity(unchecked) private var current: Lease? = Lease()
@@ -101,6 +123,15 @@ final class Carriage: @unchecked Sendable {
       guard let current, !onlyIfFirst || sentCount == 0 else { return nil }
       sentCount &+= 1
       return (courier, current)
+    }
+  }
+
+  /// Runs `body` under the lock, which receivers never take.
+  @usableFromInline
+  func withLease(_ body: (Lease) -> Void) {
+    lock.withLock {
+      sentCount &+= 1
+      if let current { body(current) }
     }
   }
 
@@ -131,9 +162,8 @@ final class Carriage: @unchecked Sendable {
     return { [weak earlier] in earlier == nil }
   }
 
-  fileprivate var summary: String {
-    let begun = begunCount.load(ordering: .relaxed)
+  fileprivate func summary(begunCount: Int) -> String {
     let (courier, sent): ((any Courier)?, Int) = lock.withLock { (self.courier, sentCount) }
-    return courier.map { "\($0), \(sent - begun) waiting" } ?? "immediate"
+    return courier.map { "\($0), \(sent - begunCount) waiting" } ?? "immediate"
   }
 }

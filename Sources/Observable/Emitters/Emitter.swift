@@ -149,7 +149,7 @@ public final class Emitter<Value: Sendable>: Sendable {
 
 extension Emitter where Value == Void {
   /// Tells everyone who is subscribed now.
-  @inlinable
+  @inlinable @_disfavoredOverload
   public func send() { send(()) }
 }
 

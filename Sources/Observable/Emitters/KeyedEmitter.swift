@@ -148,7 +148,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
 
 extension KeyedEmitter where Value == Void {
   /// Tells everyone who is subscribed to the key now.
-  @inlinable
+  @inlinable @_disfavoredOverload
   public func send(key: Key) { send((), key: key) }
 }
 

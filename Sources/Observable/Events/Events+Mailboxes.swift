@@ -19,17 +19,11 @@ extension Events {
   ) -> ObserverToken {
     @Sendable func takeTurn(on actor: isolated A, _ subscription: ActorSubscription<Value>) async {
       // The turn holds the actor, so it ends when anyone else lets go, who may have been the last.
-      var holders: UInt = 0
-      await subscription.takeTurn(on: actor) { value in
-        if holders == 0 { holders = strongCount(of: actor) }
-        await handler(actor, value)
-        return strongCount(of: actor) >= holders
-      }
+      var turn = Turn(subscription)
+      let holders = strongCount(of: actor)
+      while let value = turn.next(if: strongCount(of: actor) >= holders) { await handler(actor, value) }
     }
-    return pump(bufferingPolicy, owner: actor, place: "mailbox on the actor") { subscription in
-      guard let actor = subscription.owner as! A? else { return subscription.cancel() }
-      await takeTurn(on: actor, subscription)
-    }
+    return pump(bufferingPolicy, owner: actor, isOnMainActor: false) { await takeTurn(on: $0 as! A, $1) }
   }
 
   /// Calls `handler` on the queue with each later value, until the token is cancelled or released.
@@ -52,23 +46,45 @@ extension Events {
   public func subscribeOnMain(
     bufferingPolicy: BufferingPolicy, _ handler: @escaping @MainActor (Value) async -> Void
   ) -> ObserverToken {
-    pump(bufferingPolicy, owner: nil, place: "mailbox on the main actor") { @MainActor subscription in
-      await subscription.takeTurn(on: MainActor.shared) { value in
-        await handler(value)
-        return true
-      }
+    pumpOnMain(bufferingPolicy, owner: nil) { subscription in
+      var turn = Turn(subscription)
+      while let value = turn.next() { await handler(value) }
     }
   }
 
-  /// As ``subscribeOnMain(bufferingPolicy:_:)``, with an owner.
+  /// The same, with an owner.
   @inlinable @discardableResult
   public func subscribeOnMain<Owner: AnyObject & Sendable>(
     _ owner: Owner, bufferingPolicy: BufferingPolicy, _ handler: @escaping @MainActor (Owner, Value) async -> Void
   ) -> ObserverToken {
-    pump(bufferingPolicy, owner: owner, place: "mailbox on the main actor") { @MainActor subscription in
-      await subscription.takeTurn(on: MainActor.shared) { value in
+    pumpOnMain(bufferingPolicy, owner: owner) { subscription in
+      var turn = Turn(subscription)
+      while let value = turn.next() {
         if let owner = subscription.owner { await handler(owner as! Owner, value) } else { subscription.cancel() }
-        return true
+      }
+    }
+  }
+
+  /// The same, for a handler that never suspends, which is several times cheaper to call.
+  @inlinable
+  public func subscribeOnMain(bufferingPolicy: BufferingPolicy, _ handler: @escaping @MainActor (Value) -> Void)
+    -> ObserverToken
+  {
+    pumpOnMain(bufferingPolicy, owner: nil) { subscription in
+      var turn = Turn(subscription)
+      while let value = turn.next() { handler(value) }
+    }
+  }
+
+  /// The same, with an owner.
+  @inlinable @discardableResult
+  public func subscribeOnMain<Owner: AnyObject & Sendable>(
+    _ owner: Owner, bufferingPolicy: BufferingPolicy, _ handler: @escaping @MainActor (Owner, Value) -> Void
+  ) -> ObserverToken {
+    pumpOnMain(bufferingPolicy, owner: owner) { subscription in
+      var turn = Turn(subscription)
+      while let value = turn.next() {
+        if let owner = subscription.owner { handler(owner as! Owner, value) } else { subscription.cancel() }
       }
     }
   }
@@ -92,10 +108,17 @@ extension Events {
   }
 
   @inlinable
-  func pump(
-    _ policy: BufferingPolicy, owner: AnyObject?, place: String, visit: @escaping ActorSubscription<Value>.Visit
+  func pumpOnMain(
+    _ policy: BufferingPolicy, owner: AnyObject?, takeTurn: @escaping @MainActor (ActorSubscription<Value>) async -> Void
   ) -> ObserverToken {
-    let subscription = ActorSubscription(policy, owner: owner, place: place, visit: visit)
+    pump(policy, owner: owner, isOnMainActor: true) { await takeTurn($1) }
+  }
+
+  @inlinable
+  func pump(
+    _ policy: BufferingPolicy, owner: AnyObject?, isOnMainActor: Bool, visit: @escaping ActorSubscription<Value>.Visit
+  ) -> ObserverToken {
+    let subscription = ActorSubscription(policy, owner: owner, isOnMainActor: isOnMainActor, visit: visit)
     return connect(subscription, owner: owner, subscription.makeSink())
   }
 }

@@ -97,8 +97,8 @@ public struct Events<Value: Sendable>: Sendable {
     _ courier: (any Courier)?, owner: AnyObject? = nil, isOnce: Bool = false,
     handler: @escaping (AnyObject?, Value) -> Void
   ) -> ObserverToken {
-    let inlet = Inlet(Route(owner: owner, courier: courier, isOnce: isOnce, handler: handler))
-    return connect(inlet.subscription, owner: owner, Sink { inlet.subscription.send($0) })
+    let route = Route(owner: owner, courier: courier, isOnce: isOnce, handler: handler)
+    return connect(route, owner: owner, route.makeSink(courier: courier))
   }
 
   @usableFromInline

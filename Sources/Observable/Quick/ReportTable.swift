@@ -25,9 +25,9 @@ public final class ReportTable<Item> {
   }
 
   fileprivate func addOnce(_ report: @escaping (ReportResult<Item>) -> Void) -> (ReportResult<Item>) -> Void {
-    let inlet = Inlet(Route<ReportResult<Item>>(owner: nil, courier: nil, isOnce: true) { report($1) })
-    let feeder = table.add(Entry(attachment: inlet.subscription, handler: Sink { inlet.subscription.send($0) })).registration
-    inlet.subscription.adopt(Wiring(subscription: inlet.subscription, feeders: feeder.map { [$0] } ?? []))
+    let route = Route<ReportResult<Item>>(owner: nil, courier: nil, isOnce: true) { report($1) }
+    let feeder = table.add(Entry(attachment: route, handler: route.makeSink(courier: nil))).registration
+    route.adopt(Wiring(subscription: route, feeders: feeder.map { [$0] } ?? []))
     return { feeder?.send($0) }
   }
 }
