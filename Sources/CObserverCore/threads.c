@@ -67,8 +67,11 @@ intptr_t oc_depth(void) {
   return thread == NULL ? 0 : __atomic_load_n(&thread->top, __ATOMIC_RELAXED) - thread->frames;
 }
 
-intptr_t oc_thread_records(void) {
-  return OC_LOAD(record_count);
+intptr_t oc_thread_records(bool only_scanned) {
+  intptr_t count = 0;
+  for (oc_thread *thread = OC_LOAD(living); thread != NULL; thread = OC_LOAD(thread->next))
+    count++;
+  return only_scanned ? count : OC_LOAD(record_count);
 }
 
 // A copy may mix two uses of one frame. The first of them is then over, and the second began after the

@@ -1,4 +1,24 @@
+#define _DEFAULT_SOURCE // NOLINT(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 #include "sandbox.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+void sandbox_unblock_signals(void) {
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, NULL);
+}
+
+void sandbox_run_on_plain_thread(long bytes, void *argument, void *(*function)(void *)) {
+  pthread_attr_t attributes;
+  pthread_t thread;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, (size_t)bytes);
+  if (pthread_create(&thread, &attributes, function, argument) == 0)
+    pthread_join(thread, NULL);
+  pthread_attr_destroy(&attributes);
+}
 
 bool sandbox_is_sanitized(void) {
   return __has_feature(address_sanitizer) || __has_feature(thread_sanitizer);
@@ -26,6 +46,13 @@ bool sandbox_refuse_membarrier(void) {
   struct sock_fprog program = {sizeof rules / sizeof *rules, rules};
   return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
+// Before the library has started, so that the whole suite can run without it.
+__attribute__((constructor)) static void refuse_membarrier_if_asked(void) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread so far.
+  if (getenv("OBSERVABLE_WITHOUT_MEMBARRIER") != NULL && !sandbox_refuse_membarrier())
+    abort();
 }
 
 bool sandbox_limit_memory(long bytes) {

@@ -37,6 +37,13 @@ final class Song: KeyValueObservable {
   @ObservableValue var title = "intro"
 }
 
+// What crosses threads is not isolated.
+nonisolated struct Quote: Equatable { var price: Int }
+
+actor Ledger {
+  var total = 0
+}
+
 struct MainActorClientTests {
   @Test func subclassesTheSixClasses() async {
     let screen = Screen()
@@ -67,5 +74,27 @@ struct MainActorClientTests {
     song.plays += 1
     #expect(screen.events == ["emitter", "value", "subject", "quick", "key path"])
     #expect(subject[0] === screen)
+  }
+
+  @Test func usesEventsMailboxesAndDerivedValues() async throws {
+    let (screen, ledger, quotes, song) = (Screen(), Ledger(), KeyedEmitter<String, Quote>(), Song())
+    let prices = quotes.events(key: "tea").map(\.price).filter { $0 > 0 }.removeDuplicates()
+    var tokens: Set<ObserverToken> = []
+    quotes.demand.subscribeOnMain(screen) { screen, change in screen.events.append("demand \(change.isObserved)") }
+    prices.subscribe(on: ledger) { ledger, price in ledger.total += price }
+    prices.subscribeOnMain(bufferingPolicy: .unbounded) { screen.events.append("price \($0)") }.store(in: &tokens)
+    prices.subscribeOnMain(screen, bufferingPolicy: .unbounded) { _, _ in await Task.yield() }
+    prices.subscribe(on: .global()) { _ in }.store(in: &tokens)
+    song.$title.map(\.count).combined(with: song.$title) { "\($1) \($0)" }.events.subscribeOnMain(screen) {
+      $0.events.append($1)
+    }
+    let stream = quotes.events.values(latestBy: { $0.key })
+    await quotes.sendWithBackpressure(Quote(price: 3), key: "tea")
+    #expect(try await stream.next(timeout: .seconds(1))?.value == Quote(price: 3))
+    await quotes.finishAndWait()
+    await Task {}.value
+    #expect(screen.events.sorted() == ["demand false", "demand true", "intro 5", "price 3"])
+    #expect(await ledger.total == 3)
+    extendLifetime(tokens)
   }
 }

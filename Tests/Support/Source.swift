@@ -37,6 +37,8 @@ package struct Source: @unchecked Sendable {
   package let remove: (Ear) -> Void
   package let send: (Int) -> Void
   package let count: () -> Int
+  /// What the closures keep alive.
+  package private(set) weak var object: AnyObject?
 
   /// Where the family stores a closure, that closure keeps `keeping` alive.
   package func add(_ ear: Ear, delivery: Delivery = .immediate, keeping: OnRelease? = nil) {
@@ -49,32 +51,40 @@ package struct Source: @unchecked Sendable {
     case .plainClass:
       let source = ObservableClass(backend: backend)
       self.init(source, add: source.addObserver) { source.observerCount }
+      object = source
     case .threadSafeClass:
       let source = ObservableThreadSafeClass(backend: backend)
       self.init(source, add: source.addObserver) { source.observerCount }
+      object = source
     case .thread:
       let source = ObservableThread(backend: backend)
       self.init(source, add: source.addObserver) { source.observerCount }
+      object = source
     case .keyedClass:
       let source = KeyedObservableClass(backend: backend)
       self.init(source, key: 7, add: source.addKeyedObserver, count: source.observerCount(key:))
+      object = source
     case .keyedThreadSafeClass:
       let source = KeyedObservableThreadSafeClass(backend: backend)
       self.init(source, key: key, add: source.addKeyedObserver, count: source.observerCount(key:))
+      object = source
     case .keyedThread:
       let source = KeyedObservableThread(backend: backend)
       self.init(source, key: "key", add: source.addKeyedObserver, count: source.observerCount(key:))
+      object = source
     case .emitter:
       let source = Emitter<Int>(backend: backend)
       self.init(
         add: { source.subscribe($0, delivery: $1, Self.handler(keeping: $2)) }, remove: source.unsubscribe,
         send: source.send, count: { source.observerCount })
+      object = source
     case .keyedEmitter:
       let source = KeyedEmitter<ClashingKey, Int>(backend: backend)
       self.init(
         add: { source.subscribe($0, key: key, delivery: $1, Self.handler(keeping: $2)) },
         remove: { source.unsubscribe($0, key: key) }, send: { source.send($0, key: key) },
         count: { source.observerCount(key: key) })
+      object = source
     case .value:
       let source = ObservableValue(0, backend: backend)
       self.init(
@@ -82,11 +92,13 @@ package struct Source: @unchecked Sendable {
           let handler = Self.handler(keeping: kept)
           source.subscribe(ear) { [unowned ear] new, _ in handler(ear, new) }
         }, remove: source.unsubscribe, send: { source.value = $0 }, count: { source.observerCount })
+      object = source
     case .subject:
       let source = Subject(backend: backend)
       self.init(
         add: { ear, delivery, _ in source.add(observer: ear, delivery: delivery) }, remove: source.remove,
         send: { source.send(notification: Memo($0)) }, count: { source.observerCount })
+      object = source
     case .quick:
       let source = Reporter(backend: backend)
       self.init(
@@ -94,6 +106,7 @@ package struct Source: @unchecked Sendable {
           let handler = Self.handler(keeping: kept)
           source.set(observer: ear) { handler($0, try! $1.get()) }
         }, remove: source.observers.remove, send: source.report, count: { source.observers.count })
+      object = source
     case .keyValue:
       let (source, handles) = (Announcer(backend: backend), Locked([ObjectIdentifier: [KeyValueObservation]]()))
       self.init(
@@ -106,6 +119,7 @@ package struct Source: @unchecked Sendable {
             source.removeObservation(handle)
           }
         }, send: source.announce, count: { source.observationStore.observations.count })
+      object = source
     }
   }
 

@@ -66,14 +66,14 @@ package final class Worker: Sendable {
   private let done = DispatchSemaphore(value: 0)
   private let finished = Locked(false)
 
-  package init(megabytesOfStack: Int = 8, _ body: @escaping () -> Void) {
+  package init(kilobytesOfStack: Int = 8 << 10, _ body: @escaping () -> Void) {
     let work = Locked<(() -> Void)?>(body)
     let thread = Thread { [done, finished] in
       work.with { $0.take() }?()
       finished.value = true
       done.signal()
     }
-    thread.stackSize = megabytesOfStack << 20
+    thread.stackSize = kilobytesOfStack << 10
     thread.start()
   }
 
@@ -103,6 +103,49 @@ package func eventually(_ condition: () -> Bool) -> Bool {
     Thread.sleep(forTimeInterval: 0.001)
   }
   return true
+}
+
+/// The same, in a task. It counts its looks, since other tests may keep the whole pool busy for a long time.
+package nonisolated(nonsending) func soon(_ condition: () async -> Bool) async -> Bool {
+  for _ in 0..<10_000 {
+    if await condition() { return true }
+    try? await Task.sleep(for: .milliseconds(1))
+  }
+  return false
+}
+
+/// Runs `body` on a thread of its own, so that its blocking does not hold up the pool.
+package func offThePool(_ body: @escaping @Sendable () -> Void) async {
+  await withCheckedContinuation { done in
+    _ = Worker {
+      body()
+      done.resume()
+    }
+  }
+}
+
+/// Stops tasks, without blocking their threads, until it is opened.
+package final class Latch: Sendable {
+  private let state = Locked<(isOpen: Bool, waiting: [CheckedContinuation<Void, Never>])>((false, []))
+
+  package init() {}
+
+  package func pass() async {
+    await withCheckedContinuation { task in state.with { $0.isOpen ? task.resume() : $0.waiting.append(task) } }
+  }
+
+  package func waitForArrivals(_ count: Int = 1) async {
+    if !(await soon { state.value.waiting.count >= count }) {
+      fatalError("Gave up waiting for a task to reach the latch")
+    }
+  }
+
+  package func open() {
+    state.with {
+      for task in $0.waiting { task.resume() }
+      $0 = (true, [])
+    }
+  }
 }
 
 /// A serial queue that runs nothing until it is drained.

@@ -86,7 +86,7 @@ intptr_t oc_table_count(oc_table *table, oc_key key);
 
 // How many nodes, and how many threads' records, exist in the process.
 intptr_t oc_live_nodes(void);
-intptr_t oc_thread_records(void);
+intptr_t oc_thread_records(bool only_scanned);
 
 OC_INLINE const char *oc_concurrency_kit_version(void) {
   return CK_VERSION;

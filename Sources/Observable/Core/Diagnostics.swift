@@ -24,6 +24,9 @@ package enum Diagnostics {
 
   #if CK_BACKEND
     /// How many threads' records the Concurrency Kit backend has ever made.
-    package static var threadRecordCount: Int { oc_thread_records() }
+    package static var threadRecordCount: Int { oc_thread_records(false) }
+
+    /// How many of those a writer has to look at.
+    package static var scannedThreadRecordCount: Int { oc_thread_records(true) }
   #endif
 }

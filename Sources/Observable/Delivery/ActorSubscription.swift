@@ -25,7 +25,11 @@ final class ActorSubscription<Value: Sendable>: MailboxSubscription<Value>, @unc
 
   private func pump() async {
     while !mailbox.hasEnded {
-      if let actor = isOnMainActor ? MainActor.shared : owner as? any Actor { await takeTurn(on: actor) } else { cancel() }
+      if let actor = isOnMainActor ? MainActor.shared : owner as? any Actor {
+        await takeTurn(on: actor)
+      } else {
+        cancel()
+      }
       var slept = false
       await withUnsafeContinuation { continuation in
         slept = mailbox.sleep(.task(continuation))

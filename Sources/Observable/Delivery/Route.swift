@@ -86,7 +86,9 @@ final class Route<Value>: Subscription, @unchecked Sendable {
 
   override var isAwaited: Bool { true }
 
-  override var summary: String { (isOnce ? "once, " : "") + carriage.summary(begunCount: begunCount.load(ordering: .relaxed)) }
+  override var summary: String {
+    (isOnce ? "once, " : "") + carriage.summary(begunCount: begunCount.load(ordering: .relaxed))
+  }
 }
 
 /// The right to a call after the sources have ended. Each call holds one until it has run, or a courier has dropped it.

@@ -32,7 +32,9 @@ struct Subscribers<Message>: ~Copyable, Sendable {
     let (subscription, owner) = (wiring.subscription, wiring.owner)
     if owner != nil || subscription.isAwaited {
       let entry = Entry(observer: owner, attachment: subscription)
-      if let marker = markers.add(entry, at: owner == nil ? .unkeyed : key).registration { wiring.markers.append(marker) }
+      if let marker = markers.add(entry, at: owner == nil ? .unkeyed : key).registration {
+        wiring.markers.append(marker)
+      }
     }
     let feeder = table.add(Entry(watching: owner, attachment: subscription, handler: sink), at: key).registration
     if let feeder { wiring.feeders.append(feeder) }

@@ -50,7 +50,10 @@ public final class Emitter<Value: Sendable>: Sendable {
   public func subscribe<Owner: AnyObject & Sendable>(
     _ owner: Owner, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Owner, Value) -> Void
   ) {
-    guard case .immediate = delivery else { return _ = events.subscribe(owner, delivery: delivery, handler) }
+    guard case .immediate = delivery else {
+      _ = events.subscribe(owner, delivery: delivery, handler)
+      return
+    }
     _ = add(Entry(owner: owner, handler: handler))
   }
 

@@ -20,7 +20,10 @@ extension KeyedEmitter {
   public func subscribe<Owner: AnyObject & Sendable>(
     _ owner: Owner, key: Key, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Owner, Value) -> Void
   ) {
-    guard case .immediate = delivery else { return _ = events(key: key).subscribe(owner, delivery: delivery, handler) }
+    guard case .immediate = delivery else {
+      _ = events(key: key).subscribe(owner, delivery: delivery, handler)
+      return
+    }
     subscribers.table.add(Entry(owner: owner, handler: handler), at: .exact(key))
   }
 

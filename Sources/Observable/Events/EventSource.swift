@@ -11,7 +11,7 @@ protocol EventSource<Event>: Sendable {
   /// Whether a handler can lie in the source's table itself, with nothing between.
   var isDirect: Bool { get }
 
-  /// For a direct source. 
+  /// For a direct source.
   func add(_ entry: Entry<Event>) -> Handle
 }
 

@@ -109,7 +109,8 @@ extension Events {
 
   @inlinable
   func pumpOnMain(
-    _ policy: BufferingPolicy, owner: AnyObject?, takeTurn: @escaping @MainActor (ActorSubscription<Value>) async -> Void
+    _ policy: BufferingPolicy, owner: AnyObject?,
+    takeTurn: @escaping @MainActor (ActorSubscription<Value>) async -> Void
   ) -> ObserverToken {
     pump(policy, owner: owner, isOnMainActor: true) { await takeTurn($1) }
   }

@@ -75,7 +75,8 @@ public final class ObservableValue<Value>: ObservableProtocol {
   ) {
     chain.subscribe(options: options) { start in
       chain.subscribers.table.add(
-        Entry(owner: owner) { _, change in if start.admits(change) { block(change.new, change.old) } }).registration
+        Entry(owner: owner) { _, change in if start.admits(change) { block(change.new, change.old) } }
+      ).registration
     }
   }
 

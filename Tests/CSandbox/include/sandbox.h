@@ -5,10 +5,16 @@
 #include <stdbool.h>
 
 // Makes membarrier fail for this thread and those that it starts. Returns false if that is not possible.
+// Setting OBSERVABLE_WITHOUT_MEMBARRIER does it for a whole program.
 bool sandbox_refuse_membarrier(void);
 
 // Lets the process map about this many more bytes. Returns false if that is not possible.
 bool sandbox_limit_memory(long bytes);
+
+// Runs a function on a thread that Foundation knows nothing of, with a stack of this size, and waits for it.
+void sandbox_run_on_plain_thread(long bytes, void *argument, void *(*function)(void *));
+
+void sandbox_unblock_signals(void);
 
 // Whether the program was built with a sanitizer.
 bool sandbox_is_sanitized(void);

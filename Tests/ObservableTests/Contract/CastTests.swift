@@ -72,8 +72,8 @@ struct CastTests {
     }
     let shared = Locked(source)
     for _ in 0..<2 {
+      onThreads(1) { @Sendable _ in draw(shared.value) }  // First, so that a remembered failure would show.
       draw(source)
-      onThreads(1) { @Sendable _ in draw(shared.value) }
     }
     await mainActorCatchesUp()
     #expect(immediate.draws == 2)

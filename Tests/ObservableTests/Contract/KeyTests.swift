@@ -13,6 +13,7 @@ struct KeyTests {
   private final class Derived: Base {}
 
   private static func zoo() -> [any Hashable] {
+    let uuid = UUID()
     var onHeap = "a"
     onHeap.reserveCapacity(100)
     let long = String(repeating: "long", count: 9)
@@ -25,12 +26,14 @@ struct KeyTests {
     let texts: [any Hashable] = [
       "", "a", onHeap, "1", "a\0", Substring("a"), Character("a"), NSString(string: "a"), "K", "\u{212A}", ";",
       "\u{37E}", "caf\u{e9}", "cafe\u{301}", "fifteen-chars-K", "fifteen-chars-\u{212A}", "sixteen-chars--K",
-      "sixteen-chars--\u{212A}", long, NSString(string: long),
+      "sixteen-chars--\u{212A}", long, NSString(string: long), long + "K", long + "\u{212A}", long + "\u{e9}",
+      long + "e\u{301}",
+      Notification.Name("a"), Notification.Name(long + "K"), Notification.Name(long + "\u{212A}"),
     ]
     let others: [any Hashable] = [
       Colour.red, Pair(first: 1, second: 2), [1], [UInt8(1)], Set([1]), ["a": 1], Base(), Derived(), ClashingKey(1),
       ClashingKey(2), Optional(1), Optional("a"), Int?.none, Optional(Colour.red), Date(timeIntervalSince1970: 1),
-      NSDate(timeIntervalSince1970: 1), \Pair.first,
+      NSDate(timeIntervalSince1970: 1), \Pair.first, uuid, UUID(), Optional(uuid), NSUUID(uuidString: uuid.uuidString)!,
     ]
     return numbers + texts + others
   }

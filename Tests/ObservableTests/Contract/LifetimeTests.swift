@@ -1,4 +1,5 @@
 import CAllocationCounter
+import CSandbox
 import Foundation
 import Observable
 import TestSupport
@@ -36,14 +37,25 @@ struct LifetimeTests {
   @Test(arguments: Flavour.all)
   func aNewObjectAtADeadOnesAddressIsAStranger(_ flavour: Flavour) {
     let (source, log) = (Source(flavour), Log<Int>())
-    for round in 0..<100 {
-      source.add(Ear { _ in log.add(-1) })
+    var (dead, reuses, rounds) = (Set<ObjectIdentifier>(), 0, 0)
+    // A sanitizer holds freed memory back, and in the core so do the handles that the key-path source keeps.
+    let mayReuse = !sandbox_is_sanitized() && (flavour.family, flavour.backend) != (.keyValue, .concurrencyKit)
+    while rounds < 100 || (mayReuse && reuses < 10 && rounds < 20_000) {
+      do {
+        let doomed = Ear { _ in log.add(-1) }
+        source.add(doomed)
+        dead.insert(ObjectIdentifier(doomed))
+      }
+      if rounds % 3 == 0 { _ = source.count() }  // The core holds an address until it finds the observer dead.
       let newcomer = Ear { log.add($0) }
-      if round % 2 == 0 { source.add(newcomer) }
-      source.send(round)
+      if dead.contains(ObjectIdentifier(newcomer)) { reuses += 1 }
+      if rounds % 2 == 0 { source.add(newcomer) }
+      source.send(rounds)
       extendLifetime(newcomer)
+      rounds += 1
     }
-    #expect(log.value == Array(stride(from: 0, to: 100, by: 2)))
+    #expect(reuses >= 10 || !mayReuse)
+    #expect(log.value == Array(stride(from: 0, to: rounds, by: 2)))
   }
 
   @Test(arguments: Flavour.storingClosures)
@@ -152,40 +164,25 @@ struct LifetimeTests {
   func observersThatReuseAnAddressDoNotSlowAdding(_ backend: Backend) {
     let (source, live) = (ObservableClass(backend: backend), (0..<16_000).map { _ in Ear() })
     source.addObserver(live)
+    var addresses = Set<ObjectIdentifier>(minimumCapacity: 4000)
     let before = allocation_counter_bytes_requested()
-    for _ in 0..<4000 { source.addObserver(Ear()) }
+    for _ in 0..<4000 {
+      let ear = Ear()
+      addresses.insert(ObjectIdentifier(ear))
+      source.addObserver(ear)
+    }
     #expect((allocation_counter_bytes_requested() - before) / 4000 < 4000)
+    if backend == .dispatch { #expect(addresses.count < 2000) }  // The core holds on to a dead one's address.
     extendLifetime(live)
   }
 
-  @Test(arguments: Backend.available)
-  func teardownDoesNotRecurseThroughDeinitsThatCancel(_ backend: Backend) {
-    let (census, tokens) = (Census(), Log<ObserverToken>())
-    let worker = Worker(megabytesOfStack: 1) {
-      let emitter = Emitter<Int>(backend: backend)
-      for index in 0..<20_000 {
-        let member = OnRelease { tokens.with { $0.dropFirst(index + 1).first }?.cancel() }
-        tokens.add(emitter.subscribe(census.handler { _ in member.touch() }))
-      }
-    }
-    worker.join()
-    #expect(census.alive == 0)
-  }
-
-  @Test(arguments: Backend.available)
-  func teardownDoesNotRecurse(_ backend: Backend) {
-    let census = Census()
-    let worker = Worker(megabytesOfStack: 1) {
-      let emitter = Emitter<Int>(backend: backend)
-      var previous: ObserverToken?
-      for _ in 0..<20_000 {
-        previous = emitter.subscribe(census.handler { [previous] _ in extendLifetime(previous) })
-        emitter.subscribe(census.handler()).detach()
-      }
-      previous = nil
-      extendLifetime(emitter)
-    }
-    worker.join()
-    #expect(census.alive == 0)
+  @Test(.enabled(if: allocation_counter_is_available()), arguments: Backend.available)
+  func leavingAKeyCostsTheSameHoweverManyTheOwnerHas(_ backend: Backend) {
+    let (source, ear, keys) = (KeyedObservableClass(backend: backend), Ear(), Array(0..<5000))
+    source.addKeyedObserver(keys: keys, ear)
+    let before = allocation_counter_bytes_requested()
+    source.removeKeyedObserver(keys: keys, ear)
+    #expect((allocation_counter_bytes_requested() - before) / 5000 < 4000)
+    #expect(source.keyCount == 0)
   }
 }

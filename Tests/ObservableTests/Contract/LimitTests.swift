@@ -12,7 +12,7 @@ struct LimitTests {
       let source = Source(flavour)
       let ear = Ear { if $0 < 4097 { source.send($0 + 1) } }
       source.add(ear)
-      Worker(megabytesOfStack: 64) { source.send(0) }.join()
+      Worker(kilobytesOfStack: 64 << 10) { source.send(0) }.join()
       extendLifetime(ear)
     }
     #expect(message(of: result).contains("notification cycle"))
@@ -39,13 +39,31 @@ struct LimitTests {
     #expect(message(of: result).contains("notification cycle"))
   }
 
+  #if os(Linux)
+    @Test(.withoutSanitizer, arguments: Flavour.all(of: [.emitter, .threadSafeClass, .quick]), [128, 512])
+    func aCycleOnASmallPlainThreadStopsWithAMessage(_ flavour: Flavour, kilobytes: Int) async {
+      let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
+        [flavour, kilobytes] in
+        let source = Source(flavour)
+        let ear = Ear { source.send($0) }
+        source.add(ear)
+        sandbox_run_on_plain_thread(kilobytes << 10, Unmanaged.passUnretained(ear).toOpaque()) {
+          Unmanaged<Ear>.fromOpaque($0!).takeUnretainedValue().heard(0)
+          return nil
+        }
+        extendLifetime(ear)
+      }
+      #expect(message(of: result).contains("notification cycle"))
+    }
+  #endif
+
   @Test(.withoutSanitizer)
   func aCycleThroughBothBackendsStopsWithAMessage() async {
     let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
       let (first, second, calls) = (Emitter<Int>(), Emitter<Int>(backend: .dispatch), Locked(0))
       first.subscribe { if calls.increment() < 2100 { second.send($0) } }.detach()
       second.subscribe { first.send($0) }.detach()
-      Worker(megabytesOfStack: 64) { first.send(0) }.join()
+      Worker(kilobytesOfStack: 64 << 10) { first.send(0) }.join()
     }
     #expect(message(of: result).contains("notification cycle"))
   }

@@ -55,13 +55,18 @@ struct ProgressTests {
       let ear = Ear { _ in heard.add() }
       source.addObserver(ear)
       source.addKeyedObserver(keys: [1, "short", Topic.news] as [AnyHashable], ear)
+      let (first, second) = (Int.random(in: 1...9), Int.random(in: 1...9))
       let count = allocations {
-        source.withObservers { (listener: any Listener) in listener.heard(1) }
-        source.withKeyedObservers(key: 1) { (_, listener: any Listener) in listener.heard(1) }
-        source.withKeyedObservers(key: "short") { (_, listener: any Listener) in listener.heard(1) }
-        source.withKeyedObservers(key: Topic.news) { (_, listener: any Listener) in listener.heard(1) }
+        source.withObservers { (listener: any Listener) in listener.heard(first + second) }
+        source.withKeyedObservers(key: 1) { (_, listener: any Listener) in listener.heard(first + second) }
+        source.withKeyedObservers(key: "short") { (_, listener: any Listener) in listener.heard(first + second) }
+        source.withKeyedObservers(key: Topic.news) { (_, listener: any Listener) in listener.heard(first + second) }
       }
-      #expect(count == 0)
+      #if DEBUG
+        #expect(count == 4)
+      #else
+        #expect(count == 0)  // The optimiser makes the closure's box only for a queued observer.
+      #endif
       #expect(heard.value == 8)
       extendLifetime(ear)
     }
@@ -73,6 +78,19 @@ struct ProgressTests {
         for _ in 0..<500 { Worker { emitter.send(1) }.join() }
         // A worker is joined a moment before its thread exits, so a few overlap.
         #expect((1..<100).contains(Diagnostics.threadRecordCount))
+      }
+    }
+
+    @Test func writersDoNotLookAtThreadsThatHaveEnded() async {
+      await #expect(processExitsWith: .success) {
+        let (emitter, arrivals) = (Emitter<Int>(), Locked(0))
+        emitter.subscribe { _ in arrivals.increment() }.detach()
+        onThreads(100) { _ in
+          emitter.send(1)
+          _ = eventually { arrivals.value == 100 }
+        }
+        #expect(Diagnostics.threadRecordCount == 100)
+        #expect(eventually { Diagnostics.scannedThreadRecordCount == 0 })
       }
     }
 
@@ -106,18 +124,18 @@ struct ProgressTests {
     #expect(unobserved <= 1)
     #expect(observed > 2)
   }
+}
 
-  /// How often a second run of `body` calls the allocator.
-  private func allocations(_ body: () -> Void) -> Int {
-    body()
-    let before = allocation_counter_read()
-    body()
-    return allocation_counter_read() - before
-  }
+/// How often a second run of `body` calls the allocator.
+func allocations(_ body: () -> Void) -> Int {
+  body()
+  let before = allocation_counter_read()
+  body()
+  return allocation_counter_read() - before
 }
 
 /// For one thread, and free of allocations in a debug build too.
-private final class Counter: @unchecked Sendable {
+final class Counter: @unchecked Sendable {
   private(set) var value = 0
 
   func add() { value += 1 }

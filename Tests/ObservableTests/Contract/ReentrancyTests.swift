@@ -29,9 +29,11 @@ struct ReentrancyTests {
     extendLifetime(ear)
   }
 
+  /// The sender's own reference is the last, so the source goes when the send returns.
   @Test(arguments: Flavour.all)
   func aCallbackReleasesItsObserverAndItsSource(_ flavour: Flavour) {
     let (log, source, first) = (Log<String>(), Locked<Source?>(Source(flavour)), Locked<Ear?>(nil))
+    let isGone = { [weak object = source.value?.object] in object == nil }
     first.value = Ear(
       { _ in
         first.value = nil
@@ -41,9 +43,28 @@ struct ReentrancyTests {
     let second = Ear { _ in log.add("second") }
     source.value?.add(first.value!)
     source.value?.add(second)
+    #expect(!isGone())
     source.value?.send(1)
     #expect(log.value == ["first", "deinit", "second"])
+    #expect(isGone())
     extendLifetime(second)
+  }
+
+  /// No sender holds the source here, so it goes in the middle of the callback.
+  @Test(arguments: Flavour.withDelivery)
+  func aQueuedCallbackReleasesTheLastReferenceToItsSource(_ flavour: Flavour) {
+    let (log, source, held) = (Log<String>(), Locked<Source?>(Source(flavour)), HeldQueue())
+    let isGone = { [weak object = source.value?.object] in object == nil }
+    let ear = Ear { value in
+      source.value = nil
+      log.add("\(value) \(isGone() ? "gone" : "alive")")
+    }
+    source.value?.add(ear, delivery: .queue(held.queue))
+    for value in 1...2 { source.value?.send(value) }
+    #expect(!isGone())
+    held.drain()
+    #expect(log.value == ["1 gone", "2 gone"])
+    extendLifetime(ear)
   }
 
   @Test(arguments: Flavour.all)

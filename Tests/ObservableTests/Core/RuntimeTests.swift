@@ -20,11 +20,11 @@
       })
       let address = Unmanaged.passUnretained(object!).toOpaque()
       swift_unownedRetain(address)
-      weak let giveItASideTable = object
+      let isAlive = { [weak object] in object != nil }  // Gives it a side table.
       #expect(!swift_isDeallocating(address))
       #expect(swift_tryRetain(address) == address)
       object = nil
-      #expect(giveItASideTable != nil)
+      #expect(isAlive())
       swift_release(address)
       #expect(log.value == ["retained in deinit: false"])
       #expect(swift_isDeallocating(address))
@@ -47,6 +47,32 @@
       #expect(casts(Ear(), to: (any Listener).self))
     }
 
+    @MainActor @Test func aMissingProtocolIsNamedButAnIsolatedConformanceIsNot() {
+      class Base {}
+      final class Derived: Base, Listener { func heard(_ value: Int) {} }
+      func lacks<Target>(_ object: AnyObject, _: Target.Type) -> UnsafeRawPointer? {
+        oc_missing_protocol(Unmanaged.passUnretained(object).toOpaque(), CastCache<Target>().target)
+      }
+      let screen = lacks(Ear(), (any Screen).self)
+      #expect(screen != nil)
+      #expect(lacks(Ear(), (any Listener & Screen).self) == screen)
+      #expect(lacks(Derived(), (any Base & Screen).self) == screen)
+      #expect(lacks(Derived(), (any Base & Listener).self) == nil)
+      let (view, elsewhere) = (View(), Locked<Bool?>(nil))
+      onThreads(1) { @Sendable _ in
+        let address = Unmanaged.passUnretained(view).toOpaque()
+        elsewhere.value = oc_missing_protocol(address, CastCache<any Screen>().target) == nil
+      }
+      #expect(elsewhere.value == true)
+    }
+
+    @Test func everyByteOfALongStringCounts() {
+      for count in [16, 17, 31, 32, 33, 100] {
+        let strings = (0...count).map { odd in String((0..<count).map { $0 == odd ? "b" : "a" }) }
+        #expect(Set(strings.map { KeyWords(string: $0).low }).count == count + 1)
+      }
+    }
+
     @Test func classesAndExistentialsAreToldFromOtherTypes() {
       func holdsReference(_ type: Any.Type) -> Bool {
         oc_type_holds_reference(unsafeBitCast(type, to: UnsafeRawPointer.self))
@@ -64,7 +90,6 @@
       var hashes: Set<[UInt8]?> = []
       for _ in 0..<2 {
         let result = await #expect(processExitsWith: .success, observing: [\.standardOutputContent]) {
-          Emitter<Int>().finish()  // The first table seeds them.
           print(oc_hash(1, 0))
         }
         hashes.insert(result?.standardOutputContent)

@@ -34,7 +34,9 @@
     @inlinable @inline(__always)
     func isCertainToFail(_ memo: UnsafeMutablePointer<oc_memo>?) -> Bool {
       guard let memo, _slowPath(memo.pointee.fact != Fact.succeeds.rawValue) else { return false }
-      guard memo.pointee.fact == Fact.lacksProtocol.rawValue else { return memo.pointee.fact == Fact.isOfAnotherClass.rawValue }
+      guard memo.pointee.fact == Fact.lacksProtocol.rawValue else {
+        return memo.pointee.fact == Fact.isOfAnotherClass.rawValue
+      }
       return swift_conformsToProtocol(memo.pointee.first, oc_memo_words(memo).load(as: UnsafeRawPointer.self)) == nil
     }
 

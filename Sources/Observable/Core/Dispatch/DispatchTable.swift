@@ -21,13 +21,17 @@ final class DispatchTable: @unchecked Sendable {
   /// A walk that calls handlers has a cursor, and must be run.
   @usableFromInline
   func beginWalk(hash: UInt64, callsHandlers: Bool, where matches: (AnyKeyBox) -> Bool) -> DispatchWalk? {
-    lock.withLock { state.list(hash: hash, where: matches).flatMap { state.beginWalk(in: $0, callsHandlers: callsHandlers) } }
+    lock.withLock {
+      state.list(hash: hash, where: matches).flatMap { state.beginWalk(in: $0, callsHandlers: callsHandlers) }
+    }
   }
 
   @usableFromInline
   func beginUnkeyedWalk(callsHandlers: Bool) -> DispatchWalk? {
     lock.withLock {
-      Unmanaged.passUnretained(state.unkeyed)._withUnsafeGuaranteedRef { state.beginWalk(in: $0, callsHandlers: callsHandlers) }
+      Unmanaged.passUnretained(state.unkeyed)._withUnsafeGuaranteedRef {
+        state.beginWalk(in: $0, callsHandlers: callsHandlers)
+      }
     }
   }
 

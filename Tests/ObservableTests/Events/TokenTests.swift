@@ -139,14 +139,50 @@ struct TokenTests {
   func noCallRunsOnceCancelAndWaitHasReturned(_ backend: Backend) {
     let (emitter, late, stop) = (Emitter<Int>(backend: backend), Locked(0), Locked(false))
     let senders = (0..<2).map { _ in Worker { while !stop.value { emitter.send(0) } } }
-    for _ in 0..<1000 {
-      let isOver = Locked(false)
-      let token = emitter.subscribe { _ in if isOver.value { late.increment() } }
+    for _ in 0..<300 {
+      let (isOver, called) = (Locked(false), DispatchSemaphore(value: 0))
+      let token = emitter.subscribe { _ in
+        called.signal()
+        if isOver.value { late.increment() }
+      }
+      called.waitOrStop("the handler to be called")
       token.cancelAndWait()
       isOver.value = true
     }
     stop.value = true
     for sender in senders { sender.join() }
     #expect(late.value == 0)
+  }
+
+  @Test(arguments: Backend.available)
+  func unsubscribingATokenCancelsItIfItIsThatSources(_ backend: Backend) {
+    let (emitter, keyed) = (Emitter<Int>(backend: backend), KeyedEmitter<Int, Int>(backend: backend))
+    let (box, log) = (ObservableValue(0, backend: backend), Log<Int>())
+    let kept = emitter.subscribe { log.add(-$0) }
+    let tokens = [emitter.events, keyed.events(key: 1), keyed.events(key: 2), keyed.events.map(\.value), box.events]
+      .map { $0.subscribe { if $0 > 0 { log.add($0) } } }
+    emitter.unsubscribe(tokens[0])
+    keyed.unsubscribe(tokens[1])
+    keyed.unsubscribe(tokens[2], key: 2)
+    keyed.unsubscribe(tokens[3])
+    box.unsubscribe(tokens[4])
+    keyed.unsubscribe(kept)
+    emitter.send(1)
+    for key in 1...2 { keyed.send(1, key: key) }
+    box.value = 1
+    #expect(log.value == [-1])
+    extendLifetime((kept, tokens))
+  }
+
+  @Test func tokensAreStoredByIdentity() {
+    let emitter = Emitter<Int>()
+    var (set, array) = (Set<ObserverToken>(), [ObserverToken]())
+    for _ in 0..<2 { emitter.subscribe { _ in }.store(in: &set) }
+    set.first!.store(in: &set)
+    set.first!.store(in: &array)
+    #expect(set.count == 2)
+    set = []
+    #expect(emitter.observerCount == 1)
+    extendLifetime(array)
   }
 }

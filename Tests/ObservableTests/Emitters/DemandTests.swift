@@ -1,0 +1,101 @@
+import Foundation
+import Observable
+import TestSupport
+import Testing
+
+struct DemandTests {
+  @Test(arguments: Backend.available, ["cancel", "unsubscribe", "send", "count", "once", "stream", "key", "finish"])
+  func demandEndsWhateverEndsTheSubscription(_ backend: Backend, ending: String) {
+    let (emitter, log) = (KeyedEmitter<String, Int>(backend: backend), Log<String>())
+    let watch = emitter.demand.subscribe { log.add("\($0.key) \($0.isObserved)") }
+    let every = emitter.events.subscribe { _ in }
+    var (owner, stream): (Ear?, ObserverStream<Int>?) = (Ear(), nil)
+    var token: ObserverToken?
+    switch ending {
+    case "once": token = emitter.once(key: "a") { _ in }
+    case "stream": stream = emitter.values(key: "a")
+    default: token = emitter.events(key: "a").subscribe(owner!) { _, _ in }
+    }
+    emitter.subscribe(key: "a") { _ in }.cancel()
+    #expect(log.value == ["a true"])
+    switch ending {
+    case "cancel": token?.cancel()
+    case "unsubscribe": emitter.unsubscribe(owner!)
+    case "key": emitter.finish(key: "a")
+    case "finish": emitter.finish()
+    default:
+      (owner, stream) = (nil, nil)
+      if ending == "count" { _ = emitter.observerCount(key: "a") } else { emitter.send(0, key: "a") }
+    }
+    #expect(eventually { log.value == ["a true", "a false"] })
+    extendLifetime((watch, every, owner, stream, token))
+  }
+
+  @Test(arguments: Backend.available)
+  func eachSubscriberStartsWithWhatIsObservedAndEndsWithTheEmitter(_ backend: Backend) async {
+    var emitter: Emitter<Int>? = Emitter(backend: backend)
+    let token = emitter!.subscribe { _ in }
+    let (first, second) = (emitter!.demand.values(), emitter!.demand.values())
+    token.cancel()
+    let third = emitter!.demand.values()
+    emitter!.subscribe { _ in }.detach()
+    emitter = nil
+    #expect(await first.all == [true, false, true, false])
+    #expect(await second.all == [true, false, true, false])
+    #expect(await third.all == [true, false])
+  }
+
+  @Test(arguments: Backend.available)
+  func aHandlerMaySubscribeAndIsNotNested(_ backend: Backend) {
+    let (emitter, log) = (KeyedEmitter<Int, Int>(backend: backend), Log<Int>())
+    emitter.demand.subscribe { [unowned emitter] key, isObserved in
+      guard isObserved else { return }
+      if key < 200 { emitter.subscribe(key: key + 1) { _ in }.detach() }
+      log.add(key)
+    }.detach()
+    emitter.subscribe(key: 0) { _ in }.detach()
+    #expect(eventually { log.value == Array(0...200) })
+    extendLifetime(emitter)
+  }
+
+  @Test(arguments: Backend.available)
+  func keysThatComeAndGoDoNotPileUpBehindABlockedHandler(_ backend: Backend) {
+    let (emitter, gate, keys, log) = (KeyedEmitter<ClashingKey, Int>(backend: backend), Gate(), Census(), Log<Int>())
+    let watch = emitter.demand.subscribe { key, _ in
+      if key.id == 0 { gate.pass() }
+      log.add(key.id)
+    }
+    let announcer = Worker { emitter.subscribe(key: ClashingKey(0)) { _ in }.detach() }
+    gate.waitForArrival()
+    for id in 1...2000 { emitter.subscribe(key: ClashingKey(id, hashes: 999, census: keys)) { _ in }.cancel() }
+    emitter.subscribe(key: ClashingKey(5)) { _ in }.detach()
+    #expect(keys.alive == 0)
+    gate.open()
+    announcer.join()
+    #expect(log.value == [0, 5])
+    watch.cancel()
+  }
+
+  @Test(arguments: Backend.available)
+  func demandAlternatesAndEndsOnTheTruthUnderRaces(_ backend: Backend) {
+    let (emitter, inside, faults) = (KeyedEmitter<Int, Int>(backend: backend), Locked(0), Locked(0))
+    let views = (0..<4).map { _ in Locked(Set<Int>()) }
+    onThreads(4) { thread in
+      for round in 0..<600 {
+        let token = emitter.subscribe(key: round % 3) { _ in }
+        if round == thread * 100 {
+          emitter.demand.subscribe { key, isObserved in
+            let changed = views[thread].with { isObserved ? $0.insert(key).inserted : $0.remove(key) != nil }
+            if !changed || inside.increment() != 1 { faults.increment() }
+            inside.value = 0
+          }.detach()
+        }
+        token.cancel()
+      }
+      emitter.subscribe(key: thread + 1) { _ in }.detach()
+    }
+    #expect(eventually { views.allSatisfy { $0.value == [1, 2, 3, 4] } })
+    #expect(faults.value == 0)
+    extendLifetime(emitter)
+  }
+}

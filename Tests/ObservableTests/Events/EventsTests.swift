@@ -1,0 +1,160 @@
+import Foundation
+import Observable
+import TestSupport
+import Testing
+
+struct EventsTests {
+  @Test(arguments: Backend.available)
+  func operatorsHaveTheirOwnStateForEachSubscription(_ backend: Backend) {
+    let (numbers, texts, log) = (Emitter<Int>(backend: backend), Emitter<String>(backend: backend), Log<Int?>())
+    let events = numbers.events.filter { $0 != 0 }.map { $0 > 0 ? $0 * 2 : nil }
+      .merged(with: texts.events.compactMap { Int($0) }.map { $0 }).removeDuplicates()
+    let first = events.subscribe { log.add($0) }
+    for number in [-1, -2, 0, 1, 1] { numbers.send(number) }
+    let second = events.subscribe { log.add($0.map(-)) }
+    for text in ["2", "x", "5"] { texts.send(text) }
+    first.cancel()
+    second.cancel()
+    #expect(log.value == [nil, 2, -2, 5, -5])
+    #expect(numbers.observerCount + texts.observerCount == 0)
+  }
+
+  @Test(arguments: Backend.available)
+  func operatorsRunOnTheSenderBeforeAnyBuffer(_ backend: Backend) async {
+    let (emitter, seen, held) = (Emitter<Int>(backend: backend), Log<Int>(), HeldQueue())
+    let odd = emitter.events.filter {
+      seen.add($0)
+      return $0 % 2 == 1
+    }
+    let (stream, token) = (
+      odd.values(bufferingPolicy: .bufferingNewest(1)), odd.subscribe(delivery: .queue(held.queue)) { _ in }
+    )
+    for value in 1...2 { emitter.send(value) }
+    emitter.finish()
+    #expect(seen.value == [1, 1, 2, 2])
+    #expect(await stream.all == [1])
+    extendLifetime(token)
+  }
+
+  @Test(arguments: Backend.available)
+  func eventsKeepTheirSourceAndASubscriptionDoesNot(_ backend: Backend) {
+    let census = Census()
+    var events: Events<Int>? = KeyedEmitter<Int, Int>(backend: backend).events(keys: [1, 2]).map(\.value)
+    let token = events!.subscribe(census.handler())
+    #expect(census.alive == 1)
+    events = nil
+    #expect(census.alive == 0)
+    extendLifetime(token)
+  }
+
+  @Test(arguments: Backend.available)
+  func aMergedSubscriptionEndsWithItsLastSource(_ backend: Backend) async {
+    let (left, right) = (Emitter<Int>(backend: backend), Emitter<Int>(backend: backend))
+    let stream = left.events.merged(with: right.events).values()
+    left.send(1)
+    left.finish()
+    right.send(2)
+    right.finish()
+    #expect(await stream.all == [1, 2])
+  }
+
+  @Test(arguments: Backend.available)
+  func onceTakesOneValueOfAllItsSourcesAndLeavesThem(_ backend: Backend) {
+    let (keyed, box, log) = (KeyedEmitter<Int, Int>(backend: backend), ObservableValue(7, backend: backend), Log<Int>())
+    keyed.events(keys: 0..<4).map(\.value).filter { $0 > 0 }.once { log.add($0) }.detach()
+    keyed.send(0, key: 0)
+    onThreads(4) { keyed.send(1, key: $0) }
+    box.events.merged(with: keyed.events(key: 0)).once { log.add($0) }.detach()
+    #expect(log.value == [1, 7])
+    #expect(keyed.observerCount + box.observerCount == 0)
+  }
+
+  @Test(arguments: Backend.available)
+  func anOwnerEndsItsSubscriptionsHoweverTheyAreWired(_ backend: Backend) {
+    let (left, right) = (KeyedEmitter<Int, Int>(backend: backend), Emitter<Int>(backend: backend))
+    let (log, held, census, owner) = (Log<Int>(), HeldQueue(), Census(), Ear())
+    for delivery in [Delivery.immediate, .queue(held.queue)] {
+      let merged = left.events(key: 1).merged(with: right.events)
+      merged.subscribe(owner, delivery: delivery) { [member = census.member()] _, value in
+        member.touch()
+        log.add(value)
+      }
+      merged.subscribe(Ear(), delivery: delivery) { _, _ in Issue.record("Called") }
+    }
+    left.send(1, key: 1)
+    left.unsubscribe(owner)
+    #expect(census.alive == 0)
+    right.send(2)
+    held.drain()
+    #expect(log.value == [1])
+    #expect(left.observerCount + right.observerCount == 0)
+  }
+
+  @Test(arguments: Backend.available)
+  func aSubscriptionToSeveralKeysIsUnsubscribedKeyByKey(_ backend: Backend) {
+    let (emitter, log, held, owner) = (KeyedEmitter<Int, Int>(backend: backend), Log<Int>(), HeldQueue(), Ear())
+    emitter.events(keys: [1, 2]).subscribe(owner, delivery: .queue(held.queue)) { log.add($1.key) }
+    emitter.unsubscribe(owner, key: 1)
+    for key in 1...2 { emitter.send(0, key: key) }
+    held.drain()
+    emitter.send(0, key: 2)
+    emitter.unsubscribe(owner, key: 2)
+    held.drain()
+    #expect(log.value == [2])
+  }
+
+  @Test(arguments: Backend.available)
+  func aDeadOwnersHandlerGoesThoughDeliveriesWait(_ backend: Backend) {
+    let (emitter, census, held) = (Emitter<Int>(backend: backend), Census(), HeldQueue())
+    do {
+      let owner = Ear()
+      emitter.subscribe(owner, delivery: .queue(held.queue)) { [member = census.member()] _, _ in member.touch() }
+      emitter.send(1)
+      extendLifetime(owner)
+    }
+    emitter.send(2)
+    #expect(census.alive == 0)
+    extendLifetime(held)
+  }
+
+  @MainActor @Test(arguments: Backend.available)
+  func onMainOvertakesNoCallForItsOwnerOrFromItsSource(_ backend: Backend) async {
+    let (source, other, unrelated) = (
+      KeyedEmitter<String, Int>(backend: backend), Emitter<Int>(backend: backend), Emitter<Int>()
+    )
+    let (owner, log) = (Ear(), Log<String>())
+    source.subscribeOnMain(owner, key: "in") { _, _ in log.add("in") }
+    source.subscribeOnMain(key: "out") { _ in log.add("same source") }.detach()
+    other.subscribeOnMain(owner) { _, _ in log.add("same owner") }
+    unrelated.subscribeOnMain { _ in log.add("unrelated") }.detach()
+    onThreads(1) { @Sendable _ in source.send(0, key: "in") }
+    source.send(0, key: "out")
+    other.send(0)
+    unrelated.send(0)
+    await mainActorCatchesUp()
+    other.send(0)
+    #expect(log.value == ["unrelated", "in", "same source", "same owner", "same owner"])
+    extendLifetime(owner)
+  }
+
+  @Test(arguments: Backend.available)
+  func aDescriptionNamesKeyOwnerDeliveryAndBacklog(_ backend: Backend) {
+    let (emitter, owner, held) = (KeyedEmitter<String, Int>(backend: backend), Ear(), HeldQueue())
+    emitter.subscribe(owner, key: "a\nb", delivery: .queue(held.queue)) { _, _ in }
+    emitter.subscribe(Ear(), key: "dead") { _, _ in }
+    let stream = emitter.events.values(bufferingPolicy: .bufferingNewest(1))
+    for _ in 0..<3 { emitter.send(0, key: "a\nb") }
+    #expect(
+      String(reflecting: emitter) == """
+        KeyedEmitter<String, Int> with 2 subscribers
+          key "a\\nb": owner Ear, queue held, 3 waiting
+          every key: no owner, stream, 1 waiting, 2 dropped
+        """)
+    let (plain, box) = (Emitter<Void>(backend: backend), ObservableValue(0, backend: backend))
+    plain.subscribeOnMain(owner) { _, _ in }
+    box.subscribe(owner) { _, _ in }
+    #expect(plain.debugDescription.hasSuffix("1 subscriber\n  owner Ear, main actor, 0 waiting"))
+    #expect(box.debugDescription == "ObservableValue<Int> with 1 subscriber\n  owner Ear, immediate")
+    extendLifetime((stream, owner))
+  }
+}
