@@ -1,6 +1,6 @@
-/* Cursors protect handlers: oc_walk.h, node.c and reaper.c.
+/* Cursors protect handlers: oc_walk.h, node.c and reclaim.c.
 
-   Senders walk over one node, or call it as a queued delivery does, while it is cancelled with or without
+   Senders walk over one node, or call it alone, while it is cancelled with or without
    waiting. The handler must not be released during a call, no call may run once cancelAndWait has returned, and
    the handler must be released in the end. With FENCED, the kernel has refused membarrier. Each FAULT_ macro
    removes one safeguard, and must make that fail. */
@@ -24,7 +24,7 @@ inline barrier() {
   skip
 }
 
-/* usage_of, for all frames but the caller's own. */
+/* oc_usage_of, for all frames but the caller's own. */
 inline scan(self) {
   atomic { called = false; walked = false };
   for (other : 0 .. SENDERS - 1) {
@@ -73,7 +73,7 @@ active [SENDERS] proctype sender() {
 #endif
     :: store(me, FRAME(me), SINGLE_CALL);
        store(me, CURSOR(me), 1);
-#ifndef FAULT_NO_QUEUED_FENCE
+#ifndef FAULT_NO_SINGLE_CALL_FENCE
        fence(me);
 #endif
     fi;
@@ -102,9 +102,11 @@ active proctype canceller() {
   settle(CANCELLER);
   if
   :: true
-  :: scan(CANCELLER);
-     if :: walked -> barrier() :: else fi;
-     release_when_idle(CANCELLER);
+  :: do /* oc_node_release_if_idle, until it succeeds */
+     :: scan(CANCELLER);
+        if :: !called && walked -> barrier(); scan(CANCELLER) :: else fi;
+        if :: !called -> released = true; break :: else fi
+     od;
      wait_returned = true
   fi;
   canceller_done = true

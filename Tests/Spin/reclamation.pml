@@ -1,4 +1,4 @@
-/* "Epoch to find, pin to deliver": oc_walk.h, edit.c, reclaim.c and reaper.c, over ck_epoch 0.7.1.
+/* "Epoch to find, pin to deliver": oc_walk.h, reclaim.c, reaper.c and threads.c, over ck_epoch 0.7.1.
 
    Readers walk a list while a writer replaces it. No version may be freed under a reader, and every replaced
    version must be freed in the end. Each FAULT_ macro removes one safeguard, and must make that fail. */
@@ -17,12 +17,12 @@
 #define ONE(version) (1 << (version))
 #define ALL_REPLACED (ONE(REPLACEMENTS) - 1)
 byte freed;
-byte pending[4];
+byte backlog;
 
 byte epoch;
-bool locked;
-bool rung;
-byte doorbell;
+mtype = { absent, running, woken };
+mtype state = absent;
+bool started; /* A reaper thread has been created, and has not begun to run. */
 
 active [READERS] proctype reader() {
   byte me = _pid - THREADS, walks, seen, list;
@@ -49,14 +49,9 @@ active [READERS] proctype reader() {
   od
 }
 
-inline retire(version) {
-  atomic { !locked -> locked = true };
-#ifndef FAULT_NO_RETIRE_FENCE
-  fence(WRITER);
-#endif
-  pending[epoch] = pending[epoch] | ONE(version);
-  locked = false;
-  atomic { if :: !rung -> rung = true; doorbell++ :: else fi }
+inline defer(versions) {
+  backlog = backlog | versions;
+  atomic { started = started || state == absent; state = woken }
 }
 
 active proctype writer() {
@@ -66,67 +61,67 @@ active proctype writer() {
   :: old == REPLACEMENTS -> break
   :: else ->
     store(WRITER, LIST, old + 1);
-    if
-    :: true -> retire(old) /* As a replaced courier is, without a look at the frames. */
-    :: true ->
 #ifndef FAULT_NO_EDIT_FENCE
-      fence(WRITER);
+    fence(WRITER);
 #endif
 #ifndef FAULT_FREE_AT_ONCE
-      for (other : 0 .. READERS - 1) { walked = walked || memory[FRAME(other)] };
+    for (other : 0 .. READERS - 1) { walked = walked || memory[FRAME(other)] };
 #endif
-      if
-      :: walked -> retire(old)
-      :: else -> freed = freed | ONE(old)
-      fi
+    if
+    :: walked -> defer(ONE(old))
+    :: else -> freed = freed | ONE(old)
     fi;
     atomic { old++; other = 0; walked = false }
   od
 }
 
-#define dispatch(bucket) atomic { ripe = ripe | pending[(bucket) % 4]; pending[(bucket) % 4] = 0 }
-#define IN_GRACE (pending[0] | pending[1] | pending[2] | pending[3])
-
-/* ck_epoch_poll_deferred */
-inline poll() {
-  dispatch(epoch + 2);
-  for (other : 0 .. READERS - 1) {
-    if
-    :: memory[ACTIVE(other)] -> any_active = true; any_behind = any_behind || memory[SEEN(other)] != epoch
-    :: else
-    fi
+/* ck_epoch_synchronize_wait, for one caller */
+inline wait_for_searches() {
+  for (round : 1 .. 2) {
+    any_active = false;
+    for (other : 0 .. READERS - 1) {
+      if
+      :: memory[ACTIVE(other)] -> any_active = true; !memory[ACTIVE(other)] || memory[SEEN(other)] == epoch
+      :: else
+      fi
+    };
+    if :: any_active -> epoch = (epoch + 1) % 4 :: else -> break fi
   };
-#ifdef FAULT_NO_GRACE_PERIOD
-  atomic { any_active = false; any_behind = false };
-#endif
-  if
-  :: any_behind
-  :: !any_behind && !any_active -> dispatch(0); dispatch(1); dispatch(2); dispatch(3)
-  :: else -> dispatch(epoch + 3); epoch = (epoch + 1) % 4
-  fi;
-  atomic { any_active = false; any_behind = false; other = 0 }
+  atomic { any_active = false; other = 0; round = 0 }
 }
 
 active proctype reaper() {
-  byte ripe, pinned, other;
-  bool any_active, any_behind, more;
+  byte ripe, pinned, other, round;
+  bool any_active, was_woken;
 end:
+  atomic { started -> started = false };
   do
-  :: if
-     :: atomic { doorbell > 0 -> doorbell-- }; rung = false
-#ifndef FAULT_NO_TIMER
-     :: more
+  :: atomic { was_woken = state == woken; state = running };
+     if
+     :: was_woken ->
+        atomic { ripe = backlog; backlog = 0; was_woken = false };
+#ifndef FAULT_NO_GRACE_PERIOD
+        wait_for_searches();
 #endif
-     fi;
-     atomic { !locked -> locked = true };
-     if :: IN_GRACE -> poll() :: else fi;
-     locked = false;
 #ifndef FAULT_NO_PIN_SCAN
-     for (other : 0 .. READERS - 1) {
-       if :: memory[FRAME(other)] -> pinned = pinned | memory[PIN(other)] :: else fi
-     };
+        for (other : 0 .. READERS - 1) {
+          if :: memory[FRAME(other)] -> pinned = pinned | memory[PIN(other)] :: else fi
+        };
 #endif
-     atomic { freed = freed | (ripe & ~pinned); ripe = ripe & pinned; pinned = 0; other = 0; more = ripe || IN_GRACE }
+        atomic { freed = freed | (ripe & ~pinned); ripe = ripe & pinned; pinned = 0; other = 0 };
+#ifdef FAULT_HAND_BACK_QUIETLY
+        backlog = backlog | ripe;
+#else
+        if :: ripe -> defer(ripe) :: else fi;
+#endif
+        ripe = 0
+     :: else ->
+#ifdef FAULT_EXIT_WITHOUT_LOOKING
+        state = absent; goto end
+#else
+        if :: atomic { state == running -> state = absent }; goto end :: state != running fi
+#endif
+     fi
   od
 }
 

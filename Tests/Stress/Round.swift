@@ -19,6 +19,8 @@ final class Round: @unchecked Sendable {
   private let emitter: KeyedEmitter<ClashingKey, Int>
   private let pulse: Emitter<Int>
   private let box: ObservableValue<Int>
+  private let mail: MailRace
+  private let values: ValueRace
   private let queue = DispatchQueue(label: "stress")
   private let census: Census
   private var steady: [AnyObject] = []
@@ -37,6 +39,8 @@ final class Round: @unchecked Sendable {
     emitter = KeyedEmitter(backend: backend)
     pulse = Emitter(backend: backend)
     box = ObservableValue(0, backend: backend)
+    mail = MailRace(backend: backend, census: census)
+    values = ValueRace(backend: backend, census: census)
     for key in 0..<Self.steadyKeys {
       let ear = Ear { [postsHeard, wrongKeys] in ($0 == key ? postsHeard : wrongKeys).add() }
       object.addKeyedObserver(key: key, ear)
@@ -67,7 +71,7 @@ final class Round: @unchecked Sendable {
     gate.open()
     blocked?.join()
     queue.sync {}
-    let checks = [
+    let checks: [Check] = [
       ("posts heard", postsHeard.value, posted.value), ("sends heard", sendsHeard.value, sent.value),
       ("queued sends heard", queuedHeard.value, queued.value),
       ("writes heard in order", writesHeard.value, written.value),
@@ -76,7 +80,9 @@ final class Round: @unchecked Sendable {
       ("keys of the class", object.keyCount, Self.steadyKeys),
       ("keys of the emitter", emitter.keyCount, Self.steadyKeys + 1),
     ]
-    return checks.filter { $1 != $2 }.map { "\($0): \($1), expected \($2)" }
+    return (checks + mail.finish() + values.finish()).filter { $0.got != $0.expected }.map {
+      "\($0): \($1), expected \($2)"
+    }
   }
 
   private func clashing(_ id: Int) -> ClashingKey { ClashingKey(id, hashes: 5) }
@@ -85,7 +91,10 @@ final class Round: @unchecked Sendable {
   private func act(_ random: inout SeededGenerator, thread: Int) -> Int {
     let key = random.below(Self.steadyKeys)
     switch random.below(1000) {
-    case 0..<500: return notify(key)
+    case 0..<340: return notify(key)
+    case 340..<420: return mail.act(&random)
+    case 420..<480: return values.act(&random)
+    case 480..<500: return finishAKey(2000 + thread, whileSending: 2000 + key)
     case 500..<620: return comeAndGo(key, dies: random.below(2) == 0)
     case 620..<740: return subscribeAndCancel(key, waits: random.below(2) == 0)
     case 740..<800: return fireOnce(key)
@@ -152,6 +161,18 @@ final class Round: @unchecked Sendable {
     emitter.send(0, key: clashing(id))
     if heard.value != 1 { lostCalls.add() }
     return 4
+  }
+
+  /// Other threads send to the key meanwhile, so its handlers often have to wait for a walk.
+  private func finishAKey(_ id: Int, whileSending other: Int) -> Int {
+    let heard = Tally()
+    emitter.subscribe(key: clashing(id), census.handler { heard.add($0) }).detach()
+    emitter.send(0, key: clashing(other))
+    emitter.send(1, key: clashing(id))
+    emitter.finish(key: clashing(id))
+    emitter.send(1, key: clashing(id))
+    if heard.value != 1 { lostCalls.add() }
+    return 5
   }
 
   private func growAndShrink(from first: Int, count: Int) -> Int {

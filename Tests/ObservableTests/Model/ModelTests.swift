@@ -13,6 +13,7 @@ private final class Driver: @unchecked Sendable {
   private var random: SeededGenerator
   private var ears: [Ear?] = Array(repeating: nil, count: 24)
   private var cancellers: [() -> Void] = []
+  private var mailboxes: [(drain: () -> Void, cancel: () -> Int)] = []
   private var (lastName, depth, budget) = (0, 0, 0)
   private var events: [String] = []
 
@@ -26,13 +27,25 @@ private final class Driver: @unchecked Sendable {
   private func run(steps: Int) -> [String] {
     for _ in 0..<steps {
       budget = 30
-      if random.below(50) == 0 { system.drainQueue() } else { act() }
+      switch random.below(100) {
+      case 0..<2: system.drainQueue()
+      case 2..<4: mailboxes.randomElement(using: &random)?.drain()
+      case 4: finishAKey()
+      default: act()
+      }
     }
     budget = 0
     let result = events
     for cancel in cancellers { cancel() }
+    for mailbox in mailboxes { _ = mailbox.cancel() }
     while let ear = ears.popLast() { extendLifetime(ear) }
     return result
+  }
+
+  /// What a deinit finds half-way through a finish is no promise, so these do nothing.
+  private func finishAKey() {
+    budget = 0
+    system.finish(key: ClashingKey(random.below(8), hashes: 3))
   }
 
   private func happened(_ event: String) {
@@ -60,6 +73,13 @@ private final class Driver: @unchecked Sendable {
     case 80..<83: system.unsubscribe(ear(at: slot), key: optionalKey == nil ? nil : emitterKey)
     case 83..<97: system.send(name, key: emitterKey)
     case 97 where slot == 0: system.removeAll()
+    case 98 where mailboxes.count > 3: events.append("dropped \(mailboxes.remove(at: slot % 4).cancel())")
+    case 98:
+      mailboxes.append(
+        system.subscribe(key: slot < 8 ? nil : emitterKey, keepsNewest: slot % 2 == 0, bound: 1 + slot % 3) {
+          [weak self] in
+          self?.events.append("mailbox \(name) heard \($0)")
+        })
     default: events.append("counts \(system.counts(key: key, emitterKey: emitterKey))")
     }
   }

@@ -16,6 +16,11 @@ protocol System: AnyObject {
   func unsubscribe(_ ear: Ear, key: ClashingKey?)
   func send(_ value: Int, key: ClashingKey)
   func drainQueue()
+  func finish(key: ClashingKey)
+
+  /// A mailbox for one key or for all. It hands over nothing until it is drained. Cancelling tells what it dropped.
+  func subscribe(key: ClashingKey?, keepsNewest: Bool, bound: Int, _ handler: @escaping @Sendable (Int) -> Void)
+    -> (drain: () -> Void, cancel: () -> Int)
 
   func counts(key: AnyHashable, emitterKey: ClashingKey) -> [Int]
 }
@@ -66,6 +71,25 @@ final class Library: System {
 
   func drainQueue() { held.drain() }
 
+  func finish(key: ClashingKey) { emitter.finish(key: key) }
+
+  func subscribe(key: ClashingKey?, keepsNewest: Bool, bound: Int, _ handler: @escaping @Sendable (Int) -> Void)
+    -> (drain: () -> Void, cancel: () -> Int)
+  {
+    let (held, events) = (HeldQueue(), key.map(emitter.events(key:)) ?? emitter.events.map(\.value))
+    let token = events.subscribe(
+      on: held.queue, bufferingPolicy: keepsNewest ? .bufferingNewest(bound) : .bufferingOldest(bound), handler)
+    // A turn may end after any call, and the next then comes in a new block.
+    let drain = { for _ in 0...bound { held.drain() } }
+    return (
+      drain,
+      {
+        withExtendedLifetime(held) { token.cancel() }
+        return token.droppedCount
+      }
+    )
+  }
+
   func counts(key: AnyHashable, emitterKey: ClashingKey) -> [Int] {
     [
       object.observerCount, object.observerCount(key: key), object.keyCount,
@@ -80,11 +104,11 @@ final class Reference: System {
     let key: AnyHashable?
     weak var ear: Ear?
     var handler: ((Int) -> Void)?
-    var (once, queued, fired, removed) = (false, false, false, false)
+    var (once, queued, fired, removed, finished) = (false, false, false, false, false)
 
     init(key: AnyHashable?, ear: Ear? = nil) { (self.key, self.ear) = (key, ear) }
 
-    var isLive: Bool { !removed && !fired && (ear != nil || handler != nil) }
+    var isLive: Bool { !removed && !fired && !finished && (ear != nil || handler != nil) }
 
     func remove() {
       removed = true
@@ -133,22 +157,56 @@ final class Reference: System {
   }
 
   func send(_ value: Int, key: ClashingKey) {
-    for row in subscribers where row.key == AnyHashable(key) && row.isLive {
+    let rows = subscribers.filter { $0.key == AnyHashable(key) } + subscribers.filter { $0.key == nil }
+    for row in rows where row.isLive {
       row.fired = row.once
       if row.queued { queue.append((row, value)) } else { row.call(value) }
     }
   }
 
+  /// With no send under way.
+  func finish(key: ClashingKey) {
+    let rows = subscribers.filter { $0.key == AnyHashable(key) && $0.isLive }
+    for row in rows { row.finished = true }
+    for row in rows where !queue.contains(where: { $0.0 === row }) { row.remove() }
+  }
+
+  func subscribe(key: ClashingKey?, keepsNewest: Bool, bound: Int, _ handler: @escaping @Sendable (Int) -> Void)
+    -> (drain: () -> Void, cancel: () -> Int)
+  {
+    var (waiting, dropped) = ([Int](), 0)
+    let row = Row(key: key)
+    row.handler = { value in
+      waiting.append(value)
+      guard waiting.count > bound else { return }
+      waiting.remove(at: keepsNewest ? 0 : bound)
+      dropped += 1
+    }
+    subscribers.append(row)
+    let drain = { while !waiting.isEmpty { handler(waiting.removeFirst()) } }
+    return (
+      drain,
+      {
+        row.remove()
+        waiting = []
+        return dropped
+      }
+    )
+  }
+
   func drainQueue() {
-    for (row, value) in queue { row.call(value) }
-    queue = []
+    while !queue.isEmpty {
+      let (row, value) = queue.removeFirst()
+      row.call(value)
+      if row.finished, !queue.contains(where: { $0.0 === row }) { row.remove() }
+    }
   }
 
   func counts(key: AnyHashable, emitterKey: ClashingKey) -> [Int] {
     let (keys, emitterKeys) = (observers.filter(\.isLive).map(\.key), subscribers.filter(\.isLive).map(\.key))
     return [
       keys.count { $0 == nil }, keys.count { $0 == key }, Set(keys.compactMap { $0 }).count,
-      emitterKeys.count, emitterKeys.count { $0 == AnyHashable(emitterKey) }, Set(emitterKeys).count,
+      emitterKeys.count, emitterKeys.count { $0 == AnyHashable(emitterKey) }, Set(emitterKeys.compactMap { $0 }).count,
     ]
   }
 }
