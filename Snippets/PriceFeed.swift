@@ -1,32 +1,86 @@
-// A price feed whose stream an actor consumes, and which shuts down without losing a price.
+// A price service. It lists 10,000 symbols and feeds only those in demand. A slow client gets the latest prices, an audit
+// loses none, and the shutdown waits for both.
 import Observable
 
-actor Portfolio {
-  private(set) var prices: [String: Int] = [:]
+typealias Quote = (key: String, value: Int)
 
-  func follow(_ stream: ObserverStream<(key: String, value: Int)>) async {
-    for await (symbol, price) in stream { prices[symbol] = price }
+actor Market {
+  private let emitter: KeyedEmitter<String, Int> = KeyedEmitter()
+  private var wanted: Set<String> = []
+  private var feed: Task<Void, Never>?
+  private(set) var prices: [String: Int]
+  private(set) var publishedCount: Int = 0
+
+  init(symbols: [String]) {
+    prices = Dictionary(uniqueKeysWithValues: symbols.map { ($0, 100) })
+    emitter.demand.subscribe(on: self) { market, change in market.want(change.key, change.isObserved) }
   }
-}
 
-let feed: KeyedEmitter<String, Int> = KeyedEmitter()
-let portfolio: Portfolio = Portfolio()
+  // Clients get events, so they cannot send.
+  nonisolated func quotes(for symbols: [String]) -> Events<Quote> { emitter.events(keys: symbols) }
 
-// The stream is subscribed from here on, so it does not matter which task starts first.
-let stream: ObserverStream<(key: String, value: Int)> = feed.values(keys: ["tea", "cocoa"])
+  /// Whatever is published. Listening to it creates no demand.
+  nonisolated var allQuotes: Events<Quote> { emitter.events }
 
-await withDiscardingTaskGroup { [feed, portfolio, stream] group in
-  group.addTask { await portfolio.follow(stream) }
-  group.addTask {
-    for price in 1...100 {
-      for symbol in ["tea", "coffee", "cocoa"] { feed.send(price, key: symbol) }
+  private func want(_ symbol: String, _ isWanted: Bool) {
+    if isWanted, prices[symbol] != nil { wanted.insert(symbol) } else { wanted.remove(symbol) }
+    if feed == nil, !wanted.isEmpty { feed = Task { await run() } }
+  }
+
+  private func run() async {
+    while !wanted.isEmpty {
+      for symbol in wanted where wanted.contains(symbol) {
+        prices[symbol]! += 1
+        publishedCount += 1
+        await emitter.sendWithBackpressure(prices[symbol]!, key: symbol)
+      }
+      try? await Task.sleep(for: .milliseconds(1))
     }
-    feed.finish()
+    feed = nil
+  }
+
+  /// Stops the feed first, so that all it has published is sent. Then the handlers get the rest.
+  func close() async {
+    emitter.unsubscribe(self)
+    wanted = []
+    await feed?.value
+    await emitter.finishAndWait()
   }
 }
 
-for (symbol, price) in await portfolio.prices.sorted(by: <) { print(symbol, price) }
-print(stream.droppedCount, "dropped")
-// Prints "cocoa 100"
-// Prints "tea 100"
-// Prints "0 dropped"
+actor Audit {
+  private(set) var count: Int = 0
+
+  /// A full mailbox holds the feed back, so this bound drops nothing.
+  init(_ quotes: Events<Quote>) {
+    quotes.subscribe(on: self, bufferingPolicy: .bufferingOldest(256)) { audit, _ in audit.count += 1 }
+  }
+}
+
+/// Draws a quote now and then. Meanwhile, each symbol's newer price replaces its older one.
+func slowClient(_ stream: ObserverStream<Quote>) async -> [String: Int] {
+  var screen: [String: Int] = [:]
+  for await (symbol, price) in stream {
+    screen[symbol] = price
+    try? await Task.sleep(for: .milliseconds(1))
+  }
+  return screen
+}
+
+let symbols: [String] = (0..<10_000).map { "S\($0)" }
+let market: Market = Market(symbols: symbols)
+let audit: Audit = Audit(market.allQuotes)
+let watched: [String] = Array(symbols.prefix(200))
+let stream: ObserverStream<Quote> = market.quotes(for: watched).values(latestBy: { $0.key })
+let client: Task<[String: Int], Never> = Task { [stream] in await slowClient(stream) }
+
+while await audit.count < 20_000 { try await Task.sleep(for: .milliseconds(10)) }
+await market.close()
+
+let moved: [String: Int] = await market.prices.filter { $0.value != 100 }
+print(moved.count, "of", symbols.count, "symbols were fed")
+print("the client skipped some:", stream.droppedCount > 0, "and ends on the latest:", await client.value == moved)
+print("the audit has them all:", await audit.count == market.publishedCount)
+// Prints "200 of 10000 symbols were fed"
+// Prints "the client skipped some: true and ends on the latest: true"
+// Prints "the audit has them all: true"

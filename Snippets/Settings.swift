@@ -1,30 +1,38 @@
-// A settings object that any thread may change, and a speaker that is bound to one of its values.
+// Settings that any thread may change through their methods, and a speaker that follows a value derived from two of them.
 import Observable
 
 final class Settings: Sendable {
-  let volume: ObservableValue<Int> = ObservableValue(3)
+  private let volume: ObservableValue<Int> = ObservableValue(3)
+  private let isMuted: ObservableValue<Bool> = ObservableValue(false)
+
+  /// Others can read and follow this, but not set it.
+  var loudness: ReadOnlyValue<Int> { volume.combined(with: isMuted) { volume, isMuted in isMuted ? 0 : volume } }
+
+  func turnUp() { volume.modify { $0 = min($0 + 1, 10) } }
+
+  func toggleMute() { isMuted.modify { $0.toggle() } }
 }
 
 final class Speaker: Sendable {
   init(settings: Settings) {
-    settings.volume.subscribe(self, options: .initial) { new, old in
-      print(new == old ? "volume is \(new)" : "volume goes from \(old) to \(new)")
-    }
+    settings.loudness.events.removeDuplicates().subscribe(self) { speaker, loudness in speaker.play(at: loudness) }
   }
+
+  private func play(at loudness: Int) { print("playing at", loudness) }
 }
 
 let settings: Settings = Settings()
 var speaker: Speaker? = Speaker(settings: settings)
-// Prints "volume is 3"
+// Prints "playing at 3"
 
-settings.volume <~ 5
-// Prints "volume goes from 3 to 5"
+settings.toggleMute()
+// Prints "playing at 0"
 
-settings.volume.modify { $0 += 1 }
-// Prints "volume goes from 5 to 6"
+settings.turnUp()  // It is still muted, so the speaker hears nothing.
+settings.toggleMute()
+// Prints "playing at 4"
 
-settings.volume.setIfChanged(6)
-speaker = nil
-settings.volume <~ 0
-print(settings.volume.observerCount, "subscribers")
-// Prints "0 subscribers"
+speaker = nil  // Its subscription ends with it.
+settings.turnUp()
+print("loudness is", settings.loudness.value)
+// Prints "loudness is 5"

@@ -2,12 +2,15 @@
 import Observable
 
 final class Download: Sendable {
-  let percent: ObservableValue<Int> = ObservableValue(0)
-  let completed: Emitter<String> = Emitter()
+  private let received: ObservableValue<Int> = ObservableValue(0)
+  private let completion: Emitter<String> = Emitter()
+
+  var percent: ReadOnlyValue<Int> { received.map { $0 * 100 / 2048 } }
+  var completed: Events<String> { completion.events }
 
   func run() {
-    for step in [50, 100] { percent <~ step }
-    completed.send("report.pdf")
+    for _ in 0..<2 { received.modify { $0 += 1024 } }
+    completion.send("report.pdf")
   }
 }
 
@@ -16,7 +19,7 @@ final class DownloadViewModel {
   private(set) var status: String = "" { didSet { print(status) } }
 
   init(download: Download) {
-    download.percent.subscribeOnMain(self, options: .initial) { [weak self] percent, _ in self?.status = "\(percent)%" }
+    download.percent.events.subscribeOnMain(self) { model, percent in model.status = "\(percent)%" }
     download.completed.subscribeOnMain(self) { model, name in model.status = "saved \(name)" }
   }
 }
