@@ -3,6 +3,8 @@ import Observable
 
 struct Arguments {
   static let mostRegistrations: Int = 2_000_000
+  /// Each may be a task.
+  static let mostMailboxes: Int = 100_000
   static let mostThreads: Int = 256
 
   static let help: String = """
@@ -18,9 +20,13 @@ struct Arguments {
 
     Your own workload, instead of the scenarios:
       --observers SIZE   observers that each notification reaches (default 1)
-      --keys SIZE        Int keys, each with that many observers (default: no keys)
+      --keys SIZE        keys, each with that many observers (default: no keys)
+      --key-kind NAME    int (default), string, long-string, uuid or enum; needs --keys
       --threads SIZE     threads that notify at once (default 1, at most \(mostThreads))
-      A SIZE is written 1000, 1_000, 10k or 1M. Observers times keys may be at most \(Size.text(mostRegistrations)).
+      --delivery NAME    immediate (default), or through a mailbox: stream, actor or queue
+      --churn            another thread adds and removes an observer all the while
+      A SIZE is written 1000, 1_000, 10k or 1M. Observers times keys may be at most \(Size.text(mostRegistrations)),
+      or \(Size.text(mostMailboxes)) with mailboxes.
 
     Output:
       --format NAME      table (default), json, csv or markdown
@@ -38,6 +44,13 @@ struct Arguments {
   var plotPath: String?
   /// Present if the user described a workload.
   var shape: Shape?
+  private var namesKeyKind: Bool = false
+
+  /// Setting any part of it makes `shape` present.
+  private var workload: Shape {
+    get { shape ?? Shape() }
+    set { shape = newValue }
+  }
 
   init(parsing words: [String]) throws(Failure) {
     var remaining = words[...]
@@ -51,11 +64,17 @@ struct Arguments {
       }
       if let attached { throw Failure(message: "\(parts[0]) takes no value, but got '\(attached)'") }
     }
-    if let shape, let keys = shape.keys, shape.registrations > Self.mostRegistrations {
-      throw Failure(
-        message: "--observers \(shape.observers) times --keys \(keys) is past the limit of "
-          + "\(Size.text(Self.mostRegistrations)) registrations")
-    }
+    try checkWorkload()
+  }
+
+  private func checkWorkload() throws(Failure) {
+    if namesKeyKind, workload.keys == nil { throw Failure(message: "--key-kind needs --keys, to say how many") }
+    let isImmediate = workload.destination == .immediate
+    let limit = isImmediate ? Self.mostRegistrations : Self.mostMailboxes
+    guard workload.registrations > limit else { return }
+    throw Failure(
+      message: "--observers \(workload.observers)\(workload.keys.map { " times --keys \($0)" } ?? "") is past the "
+        + "limit of \(Size.text(limit)) registrations\(isImmediate ? "" : " for --delivery \(workload.destination)")")
   }
 
   private mutating func apply(_ flag: String, value: () throws(Failure) -> String) throws(Failure) {
@@ -67,27 +86,27 @@ struct Arguments {
     case "--filter": filters.append(try value())
     case "--plot": plotPath = try value()
     case "--backend": backends = try Self.backends(named: value())
-    case "--format":
-      let name = try value()
-      guard let format = Report.Format(rawValue: name.lowercased()) else {
-        throw Failure(message: "--format '\(name)' is not one of table, json, csv and markdown")
-      }
-      self.format = format
-    case "--observers", "--keys", "--threads":
-      let size = try Size.parse(
-        value(), for: flag, limit: flag == "--threads" ? Self.mostThreads : Self.mostRegistrations)
-      var shape = shape ?? Shape()
-      if flag == "--observers" {
-        shape.observers = size
-      } else if flag == "--keys" {
-        shape.keys = size
-      } else {
-        shape.threads = size
-      }
-      self.shape = shape
+    case "--format": format = try Self.choose(value(), for: flag, from: [.table, .json, .csv, .markdown])
+    case "--observers": workload.observers = try Size.parse(value(), for: flag, limit: Self.mostRegistrations)
+    case "--keys": workload.keys = try Size.parse(value(), for: flag, limit: Self.mostRegistrations)
+    case "--threads": workload.threads = try Size.parse(value(), for: flag, limit: Self.mostThreads)
+    case "--key-kind":
+      workload.keyKind = try Self.choose(value(), for: flag, from: Shape.KeyKind.allCases)
+      namesKeyKind = true
+    case "--delivery":
+      workload.destination = try Self.choose(value(), for: flag, from: [.immediate, .stream, .actor, .queue])
+    case "--churn": workload.hasChurn = true
     default:
       throw Failure(message: "unknown \(flag.hasPrefix("-") ? "flag" : "argument") '\(flag)'; see --help")
     }
+  }
+
+  private static func choose<Choice: RawRepresentable<String>>(_ name: String, for flag: String, from choices: [Choice])
+    throws(Failure) -> Choice
+  {
+    if let choice = choices.first(where: { $0.rawValue == name.lowercased() }) { return choice }
+    let others = choices.dropLast().map(\.rawValue).joined(separator: ", ")
+    throw Failure(message: "\(flag) '\(name)' is not one of \(others) and \(choices.last!.rawValue)")
   }
 
   private static func backends(named name: String) throws(Failure) -> [Backend] {

@@ -16,7 +16,7 @@ enum Alternatives {
 
   /// One name for each key.
   static func notificationCenter(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
-    let (center, names) = (NotificationCenter(), Keys.strings(shape).map { Notification.Name($0) })
+    let (center, names) = (NotificationCenter(), shape.strings.map { Notification.Name($0) })
     let tokens = receivers.enumerated().map { index, receiver in
       center.addObserver(forName: names[index / shape.observers], object: nil, queue: nil) {
         receiver.heard(($0.object as! TickNote).tick)

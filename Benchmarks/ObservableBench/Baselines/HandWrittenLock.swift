@@ -9,63 +9,79 @@ final class Guarded<Value: Sendable>: Sendable {
 
 /// What a careful programmer writes by hand: copy the array under a `Mutex`, and then call.
 enum HandWrittenLock {
-  private struct WeakListener: Sendable {
+  struct WeakListener: Sendable {
     let id: ObjectIdentifier
     weak var listener: (any Listener)?
 
     init(_ listener: any Listener) { (id, self.listener) = (ObjectIdentifier(listener), listener) }
   }
 
-  private typealias Handler = @Sendable (Tick) -> Void
+  typealias Handler<Value> = @Sendable (Value) -> Void
 
   static func weakObservers(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
-    guard shape.keys == nil else { return weakObservers(shape, receivers, keys: Array(0..<shape.keys!)) }
     let (list, extra) = (Guarded(receivers.map(WeakListener.init)), Receiver(weight: 0))
     return Workload(
       run: { operations, tick in for _ in operations { call(list.state.withLock { $0 }, tick) } },
-      churn: {
-        add(extra, to: list)
-        remove(extra, from: list)
+      churn: { _ in
+        list.state.withLock { $0.append(WeakListener(extra)) }
+        list.state.withLock { remove(extra, from: &$0) }
       })
   }
 
-  static func weakObservers<Key: Hashable & Sendable>(_ shape: Shape, _ receivers: [Receiver], keys: [Key]) -> Workload
-  {
-    var lists: [Key: [WeakListener]] = [:]
-    for (index, receiver) in receivers.enumerated() {
-      lists[keys[index / shape.observers], default: []].append(WeakListener(receiver))
-    }
-    let table = Guarded(lists)
-    return Workload { operations, tick in
-      for operation in operations {
-        let key = keys[shape.key(for: operation)]
-        if let list = table.state.withLock({ $0[key] }) { call(list, tick) }
-      }
-    }
+  static func weakObservers(_ shape: Shape, _ receivers: [Receiver], keys: some Keys) -> Workload {
+    guard shape.keys != nil else { return weakObservers(shape, receivers) }
+    let keys = Array(keys)
+    let (table, extra) = (table(shape, receivers.lazy.map(WeakListener.init), keys: keys), Receiver(weight: 0))
+    return Workload(
+      run: { operations, tick in
+        for operation in operations {
+          let key = keys[shape.key(for: operation)]
+          if let list = table.state.withLock({ $0[key] }) { call(list, tick) }
+        }
+      },
+      churn: { turn in
+        let key = keys[shape.key(for: turn)]
+        table.state.withLock { $0[key, default: []].append(WeakListener(extra)) }
+        table.state.withLock { remove(extra, from: &$0[key, default: []]) }
+      })
   }
 
-  static func closures(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
-    let handlers = receivers.map { receiver -> Handler in { receiver.heard($0) } }
+  /// Not generic, since a closure that is made in generic code is called through one more thunk.
+  static func handlers(of receivers: [Receiver]) -> [Handler<Tick>] {
+    receivers.map { receiver -> Handler<Tick> in { receiver.heard($0) } }
+  }
+
+  static func closures<Value>(_ shape: Shape, _ handlers: [Handler<Value>], keys: some Keys) -> Sender<Value> {
     guard shape.keys != nil else {
       let list = Guarded(handlers)
-      return Workload { operations, tick in
-        for _ in operations { for handler in list.state.withLock({ $0 }) { handler(tick) } }
-      }
+      return Sender(
+        run: { operations, value in
+          for _ in operations { for handler in list.state.withLock({ $0 }) { handler(value) } }
+        },
+        churn: { _ in
+          list.state.withLock { $0.append { _ in } }
+          list.state.withLock { _ = $0.removeLast() }
+        })
     }
-    var lists: [Int: [Handler]] = [:]
-    for (index, handler) in handlers.enumerated() { lists[index / shape.observers, default: []].append(handler) }
-    let table = Guarded(lists)
-    return Workload { operations, tick in
-      for operation in operations {
-        guard let list = table.state.withLock({ $0[shape.key(for: operation)] }) else { continue }
-        for handler in list { handler(tick) }
-      }
-    }
+    let table = table(shape, handlers, keys: keys)
+    return Sender(
+      run: { operations, value in
+        for operation in operations {
+          let key = keys[shape.key(for: operation)]
+          guard let list = table.state.withLock({ $0[key] }) else { continue }
+          for handler in list { handler(value) }
+        }
+      },
+      churn: { turn in
+        let key = keys[shape.key(for: turn)]
+        table.state.withLock { $0[key]?.append { _ in } }
+        table.state.withLock { _ = $0[key]?.removeLast() }
+      })
   }
 
   /// It cannot drop a waiting delivery on removal, as the library must.
   static func queued(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
-    let list = Guarded(receivers.map { receiver -> Handler in { receiver.heard($0) } })
+    let list = Guarded(handlers(of: receivers))
     let queue = DispatchQueue(label: "receivers")
     return Workload { operations, tick in
       for _ in operations { for handler in list.state.withLock({ $0 }) { queue.async { handler(tick) } } }
@@ -73,24 +89,20 @@ enum HandWrittenLock {
     }
   }
 
-  static func membership() -> Membership {
-    let list = Guarded([WeakListener]())
-    return Membership(
-      add: { add($0, to: list) }, remove: { remove($0, from: list) }, notify: { call(list.state.withLock { $0 }, $0) })
-  }
-
   @inline(__always)
-  private static func call(_ list: [WeakListener], _ tick: Tick) {
+  static func call(_ list: [WeakListener], _ tick: Tick) {
     for index in list.indices { list[index].listener?.heard(tick) }
   }
 
-  private static func add(_ receiver: Receiver, to list: Guarded<[WeakListener]>) {
-    list.state.withLock { $0.append(WeakListener(receiver)) }
+  static func remove(_ receiver: Receiver, from list: inout [WeakListener]) {
+    if let index = list.lastIndex(where: { $0.id == ObjectIdentifier(receiver) }) { list.remove(at: index) }
   }
 
-  private static func remove(_ receiver: Receiver, from list: Guarded<[WeakListener]>) {
-    list.state.withLock { list in
-      if let index = list.lastIndex(where: { $0.id == ObjectIdentifier(receiver) }) { list.remove(at: index) }
-    }
+  private static func table<All: Keys, Entry>(_ shape: Shape, _ entries: some Sequence<Entry>, keys: All)
+    -> Guarded<[All.Element: [Entry]]>
+  {
+    var lists: [All.Element: [Entry]] = [:]
+    for (index, entry) in entries.enumerated() { lists[keys[index / shape.observers], default: []].append(entry) }
+    return Guarded(lists)
   }
 }

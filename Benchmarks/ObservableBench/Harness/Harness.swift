@@ -4,6 +4,7 @@ import Observable
 
 struct Measurement {
   let scenario: String
+  var group: String = ""
   let contender: Contender
   /// For each operation, one from each sample, in rising order. With several threads: wall time over all operations.
   let nanoseconds: [Double]
@@ -31,6 +32,8 @@ struct Harness {
 
     let samples: Int
     let sampleNanoseconds: Double
+
+    var tailNanoseconds: Double { sampleNanoseconds * 100 }
   }
 
   /// Below this, the resident size is too coarse to divide.
@@ -67,18 +70,17 @@ struct Harness {
       let allocations = samples.map { $0.allocations / share }.sorted().percentile(0.5)
       measurements.append(
         Measurement(
-          scenario: scenario.name, contender: runner.contender,
+          scenario: scenario.name, group: scenario.group, contender: runner.contender,
           nanoseconds: samples.map { $0.nanoseconds / share }.sorted(),
           allocations: allocation_counter_is_available() ? allocations : nil,
-          bytesPerRegistration: runner.bytesPerRegistration, tail: scenario.hasChurn ? try runner.tail() : nil))
+          bytesPerRegistration: runner.bytesPerRegistration,
+          tail: scenario.shape.hasChurn ? try runner.tail(within: pace.tailNanoseconds) : nil))
     }
     return measurements
   }
 
   /// Each contender gets receivers of its own, since one `weak` reference slows every later retain of an object.
-  private func makeRunner(_ scenario: Scenario, _ contender: Contender, _ make: (Shape, [Receiver]) -> Workload)
-    -> Runner
-  {
+  private func makeRunner(_ scenario: Scenario, _ contender: Contender, _ make: Scenario.Baseline) -> Runner {
     let receivers = scenario.shape.makeReceivers()
     let isWeighed = receivers.count >= Self.fewestRegistrationsToWeigh && scenario.batch == nil
     let before = isWeighed ? Machine.residentBytes() : nil

@@ -5,6 +5,9 @@ import Observable
 /// What a reader needs to know to weigh the figures.
 struct Machine: Encodable {
   let processor: String
+  /// Virtual machines give many generations one name. On Arm, these are the implementer and the part.
+  let processorFamily: String?
+  let processorModel: String?
   let cores: Int
   let system: String
   let swift: String
@@ -13,26 +16,21 @@ struct Machine: Encodable {
   /// What timing a single operation adds to it.
   let clockNanoseconds: Double
 
-  static var current: Machine {
-    let readings = (0..<10_001).map { _ in -now() + now() }
-    return Machine(
-      processor: field("model name", inFile: "/proc/cpuinfo") ?? "unknown processor",
-      cores: ProcessInfo.processInfo.activeProcessorCount, system: ProcessInfo.processInfo.operatingSystemVersionString,
-      swift: swiftVersion, concurrencyKit: Diagnostics.concurrencyKitVersion,
-      isDebugBuild: _isDebugAssertConfiguration(),
-      clockNanoseconds: readings.sorted().percentile(0.5))
-  }
+  static var current: Machine { Machine(cpuInfo: contents(of: "/proc/cpuinfo")) }
 
   /// Absent where there is no `/proc`.
   static func residentBytes() -> Double? {
     allocation_counter_trim()
-    return field("VmRSS", inFile: "/proc/self/status").flatMap { Double($0.prefix(while: \.isNumber)) }.map {
-      $0 * 1024
-    }
+    let kilobytes = field("VmRSS", in: contents(of: "/proc/self/status"))?.prefix(while: \.isNumber)
+    return kilobytes.flatMap { Double($0) }.map { $0 * 1024 }
   }
 
-  private static func field(_ name: String, inFile path: String) -> String? {
-    let line = (try? String(contentsOfFile: path, encoding: .utf8))?.split(separator: "\n").first { $0.hasPrefix(name) }
+  private static func contents(of path: String) -> String { (try? String(contentsOfFile: path, encoding: .utf8)) ?? "" }
+
+  private static func field(_ name: String, in text: String) -> String? {
+    let line = text.split(separator: "\n").first {
+      $0.prefix { $0 != ":" }.trimmingCharacters(in: .whitespaces) == name
+    }
     return line?.drop { $0 != ":" }.dropFirst().trimmingCharacters(in: .whitespaces)
   }
 
@@ -45,5 +43,18 @@ struct Machine: Encodable {
     #else
       "6.2"
     #endif
+  }
+}
+
+extension Machine {
+  init(cpuInfo: String) {
+    let readings = (0..<10_001).map { _ in -now() + now() }
+    self.init(
+      processor: Self.field("model name", in: cpuInfo) ?? "unknown processor",
+      processorFamily: Self.field("cpu family", in: cpuInfo) ?? Self.field("CPU implementer", in: cpuInfo),
+      processorModel: Self.field("model", in: cpuInfo) ?? Self.field("CPU part", in: cpuInfo),
+      cores: ProcessInfo.processInfo.activeProcessorCount, system: ProcessInfo.processInfo.operatingSystemVersionString,
+      swift: Self.swiftVersion, concurrencyKit: Diagnostics.concurrencyKitVersion,
+      isDebugBuild: _isDebugAssertConfiguration(), clockNanoseconds: readings.sorted().percentile(0.5))
   }
 }

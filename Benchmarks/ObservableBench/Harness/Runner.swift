@@ -1,6 +1,5 @@
 import CAllocationCounter
 import Foundation
-import Synchronization
 
 func now() -> Double { Double(DispatchTime.now().uptimeNanoseconds) }
 
@@ -14,10 +13,10 @@ final class Runner {
 
   /// What one thread did.
   private struct Lap {
-    var start: Double = 0
-    var end: Double = 0
-    var sum: Int = 0
-    var allocations: Int = 0
+    let start: Double
+    let end: Double
+    let sum: Int
+    let allocations: Int
   }
 
   let contender: Contender
@@ -47,11 +46,9 @@ final class Runner {
   func sample(operations count: Int) throws(Failure) -> Sample {
     let (threads, workload) = (scenario.shape.threads, workload)
     let all = take(count * threads)
-    let laps = whileChurning {
-      Self.together(threads) { thread in
-        let first = all.lowerBound + thread * count
-        return Self.lap { workload.run(first..<first + count, $0) }
-      }
+    let laps = onThreads(threads) { thread in
+      let first = all.lowerBound + thread * count
+      return Self.lap { workload.run(first..<first + count, $0) }
     }
     try check(laps.reduce(0) { $0 &+ $1.sum }, for: all)
     return Sample(
@@ -59,21 +56,24 @@ final class Runner {
       allocations: Double(laps.reduce(0) { $0 + $1.allocations }) / Double(all.count))
   }
 
-  /// Times single operations.
-  func tail() throws(Failure) -> (p99: Double, p999: Double) {
-    let all = take(200_000)
-    var times = [Double](repeating: 0, count: all.count)
-    let lap = whileChurning {
-      Self.lap { tick in
-        for operation in all {
+  /// Times single operations on one thread: 200,000, or as many as fit in `nanoseconds`.
+  func tail(within nanoseconds: Double) throws(Failure) -> (p99: Double, p999: Double) {
+    let (first, most, workload) = (nextOperation, 200_000, workload)
+    let (lap, times) = onThreads(1) { _ in
+      var times: [Double] = []
+      times.reserveCapacity(most)
+      let deadline = now() + nanoseconds
+      let lap = Self.lap { tick in
+        for operation in first..<first + most {
           let start = now()
           workload.run(operation..<operation + 1, tick)
-          times[operation - all.lowerBound] = now() - start
+          times.append(now() - start)
+          if start > deadline { break }
         }
       }
-    }
-    try check(lap.sum, for: all)
-    times.sort()
+      return (lap, times.sorted())
+    }[0]
+    try check(lap.sum, for: take(times.count))
     return (times.percentile(0.99), times.percentile(0.999))
   }
 
@@ -92,53 +92,16 @@ final class Runner {
       isUsage: false)
   }
 
-  private func whileChurning<Result>(_ body: () -> Result) -> Result {
-    guard scenario.hasChurn else { return body() }
-    let (stop, started, ended, workload) = (
-      Counter(), DispatchSemaphore(value: 0), DispatchSemaphore(value: 0), workload
-    )
-    Thread.detachNewThread {
-      started.signal()
-      while stop.value.load(ordering: .relaxed) == 0 { workload.churn() }
-      ended.signal()
-    }
-    started.wait()
-    defer {
-      stop.value.store(1, ordering: .relaxed)
-      ended.wait()
-    }
-    return body()
+  private func onThreads<Result: Sendable>(_ count: Int, _ body: @escaping @Sendable (Int) -> Result) -> [Result] {
+    let (shape, workload) = (scenario.shape, workload)
+    func run() -> [Result] { Threads.together(count, freeingMain: shape.destination.isMain, body) }
+    return shape.hasChurn ? Threads.repeating({ workload.churn($0) }, during: run) : run()
   }
 
   private static func lap(_ body: (Tick) -> Void) -> Lap {
-    // A cache line of its own, since with queued delivery another thread writes it.
-    let sum = UnsafeMutableRawPointer.allocate(byteCount: 128, alignment: 128).initializeMemory(as: Int.self, to: 0)
-    defer { sum.deallocate() }
+    let tally = Tally()
     let (allocations, start) = (allocation_counter_read(), now())
-    body(Tick(sum: sum))
-    return Lap(start: start, end: now(), sum: sum.pointee, allocations: allocation_counter_read() - allocations)
-  }
-
-  /// Starts the threads first, and then lets them go at once.
-  private static func together(_ threads: Int, _ body: @escaping @Sendable (Int) -> Lap) -> [Lap] {
-    guard threads > 1 else { return [body(0)] }
-    let (ready, group) = (Counter(), DispatchGroup())
-    let slots = (0..<threads).map { _ in Guarded(Lap()) }
-    for thread in 0..<threads {
-      group.enter()
-      Thread.detachNewThread {
-        ready.value.add(1, ordering: .relaxed)
-        while ready.value.load(ordering: .relaxed) < threads { sched_yield() }
-        let lap = body(thread)
-        slots[thread].state.withLock { $0 = lap }
-        group.leave()
-      }
-    }
-    group.wait()
-    return slots.map { slot in slot.state.withLock { $0 } }
-  }
-
-  private final class Counter: Sendable {
-    let value: Atomic<Int> = Atomic(0)
+    body(tally.tick)
+    return Lap(start: start, end: now(), sum: tally.take(), allocations: allocation_counter_read() - allocations)
   }
 }

@@ -6,6 +6,11 @@ enum Contender: String, CaseIterable {
   case notificationCenter = "notification-center"
   case observation
   case bareLoop = "bare-loop"
+  case dictionary
+  case asyncStream = "async-stream"
+
+  /// The baselines that a user would write to do the library's job.
+  static let handWritten: [Contender] = [.lock, .dictionary, .asyncStream]
 
   init(_ backend: Backend) { self = backend == .concurrencyKit ? .ck : .dispatch }
 
@@ -44,49 +49,31 @@ final class TickNote: SubjectNotification {
   var data: Any? { tick }
 }
 
-/// How many observers, keys and threads a scenario has.
-struct Shape: Equatable {
-  /// Under each key.
-  var observers: Int = 1
-  var keys: Int?
-  var threads: Int = 1
-
-  var registrations: Int { observers * (keys ?? 1) }
-
-  /// The key that an operation notifies. They come in an order that no cache can foresee.
-  @inline(__always)
-  func key(for operation: Int) -> Int {
-    let first = UInt64(truncatingIfNeeded: operation) &* 0x9E37_79B9_7F4A_7C15
-    let second = (first ^ (first >> 32)) &* 0x9E37_79B9_7F4A_7C15
-    return Int(truncatingIfNeeded: ((second >> 32) &* UInt64(truncatingIfNeeded: keys ?? 1)) >> 32)
-  }
-
-  /// Receiver `n` is under key `n / observers`.
-  func makeReceivers() -> [Receiver] { (0..<registrations).map { Receiver(weight: $0 + 1) } }
-
-  /// What one notification of a key adds to the sum.
-  func weight(ofKey key: Int) -> Int { key * observers * observers + observers * (observers + 1) / 2 }
-}
-
 /// One contender, set up for one scenario.
-struct Workload: @unchecked Sendable {
+struct Sender<Message>: @unchecked Sendable {
   /// Does the numbered operations. Several threads call it at once if the scenario has several.
-  let run: (Range<Int>, Tick) -> Void
-  /// Adds and removes one observer.
-  var churn: () -> Void = {}
+  let run: (Range<Int>, Message) -> Void
+  /// Adds and removes one observer, under the key of the numbered operation.
+  var churn: (Int) -> Void = { _ in }
 }
+
+/// What the harness times: a sender whose deliveries are all in the tick's sum when `run` returns.
+typealias Workload = Sender<Tick>
 
 struct Scenario {
+  typealias Library = (Backend, Shape, [Receiver]) -> Workload
+  typealias Baseline = (Shape, [Receiver]) -> Workload
+
   let name: String
   let summary: String
+  /// Its heading in the plot.
+  var group: String = ""
   var shape: Shape = Shape()
   var isQuick: Bool = false
-  /// Whether another thread adds and removes all the while.
-  var hasChurn: Bool = false
   /// Present if one operation adds and removes every observer; the figures are then for each of them.
   var batch: Int?
   /// What an operation must add to the sum; by default, the weight of the key that it notifies.
   var expectedSum: ((Int) -> Int)?
-  let library: (Backend, Shape, [Receiver]) -> Workload
-  var baselines: [Contender: (Shape, [Receiver]) -> Workload] = [:]
+  let library: Library
+  var baselines: [Contender: Baseline] = [:]
 }

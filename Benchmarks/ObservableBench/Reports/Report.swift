@@ -9,7 +9,10 @@ struct Report {
   var scenarios: [String] { measurements.map(\.scenario).reduce(into: []) { if $0.last != $1 { $0.append($1) } } }
 
   var machineLine: String {
-    "\(machine.processor), \(machine.cores) cores; \(machine.system); Swift \(machine.swift)"
+    let kind = machine.processorFamily.flatMap { family in
+      machine.processorModel.map { " (family \(family), model \($0))" }
+    }
+    return "\(machine.processor)\(kind ?? ""), \(machine.cores) cores; \(machine.system); Swift \(machine.swift)"
       + (machine.concurrencyKit.map { "; Concurrency Kit \($0)" } ?? "") + "; observable-bench \(Command.version)"
       + (machine.isDebugBuild ? "; DEBUG BUILD" : "")
   }
@@ -39,7 +42,9 @@ struct Report {
   }
 
   private func prose(drawing draw: (Grid) -> String) -> String {
-    let times = grid(ratios: [.dispatch, .lock]) { "\(Self.figure($0.median)) ±\(Int(($0.spread * 100).rounded()))%" }
+    let times = grid(ratios: [.dispatch] + Contender.handWritten) {
+      "\(Self.figure($0.median)) ±\(Int(($0.spread * 100).rounded()))%"
+    }
     let sections = [
       (
         "Nanoseconds for each operation: the median, ± half the range between the quartiles. A ratio above 1 favours ck.",

@@ -1,4 +1,5 @@
 import Foundation
+import Observable
 
 /// Every scenario. Their names are part of the JSON report.
 enum Catalogue {
@@ -16,119 +17,161 @@ enum Catalogue {
     }
   }
 
-  static var all: [Scenario] { notifications + threads + families + memberships }
+  static var all: [Scenario] {
+    let groups: KeyValuePairs<String, [Scenario]> = [
+      "Notifying": notifications, "Kinds of key": keyKinds, "Several threads": threads, "Other families": families,
+      "Values": values, "Delivery elsewhere": deliveries, "Adding and removing": memberships,
+    ]
+    return groups.flatMap { group, scenarios in
+      scenarios.map { scenario in
+        var scenario = scenario
+        scenario.group = group
+        return scenario
+      }
+    }
+  }
+
+  private static let ten: Shape = Shape(observers: 10)
 
   private static func custom(_ shape: Shape) -> [Scenario] {
-    let size =
-      "\(Size.text(shape.observers))-observers\(shape.keys.map { "-\(Size.text($0))-keys" } ?? "")-\(shape.threads)-threads"
-    return [weak("custom-\(size)", shape), emitter("emitter-custom-\(size)", shape)]
+    let parts: [String?] = [
+      "custom-\(Size.text(shape.observers))-observers", shape.keys.map(Size.text),
+      shape.keyKind == .int ? nil : shape.keyKind.rawValue, shape.keys == nil ? nil : "keys",
+      "\(shape.threads)-threads", shape.destination == .immediate ? nil : shape.destination.rawValue,
+      shape.hasChurn ? "churn" : nil,
+    ]
+    let name = parts.compactMap { $0 }.joined(separator: "-")
+    // The classes have no mailboxes.
+    return (shape.destination == .immediate ? [Scenario(name, .class, shape)] : [])
+      + [Scenario("emitter-\(name)", .emitter, shape)]
   }
 
   private static var notifications: [Scenario] {
-    var strings = Scenario(
-      name: "string-keys-1k", summary: "withKeyedObservers to 1 weak observer under 1 of 1k String keys",
-      shape: Shape(keys: 1000), isQuick: true, library: { Notifying.weakObservers($0, $1, $2, keys: Keys.strings($1)) })
-    strings.baselines = [
-      .lock: { HandWrittenLock.weakObservers($0, $1, keys: Keys.strings($0)) },
-      .notificationCenter: Alternatives.notificationCenter, .bareLoop: Alternatives.bareLoop,
-    ]
-    var churn = weak("churn-10", Shape(observers: 10), note: ", while another thread adds and removes")
-    churn.hasChurn = true
-    churn.baselines = [.lock: HandWrittenLock.weakObservers]
-    return [1, 10, 100].map { weak("fan-out-\($0)", Shape(observers: $0), quick: true) }
+    [1, 10, 100].map { Scenario("fan-out-\($0)", .class, Shape(observers: $0), isQuick: true) }
       + [
-        weak("int-keys-1k", Shape(keys: 1000), quick: true), strings, weak("int-keys-1M", Shape(keys: 1_000_000)),
-        churn,
+        Scenario("int-keys-1k", .class, Shape(keys: 1000), isQuick: true),
+        Scenario("string-keys-1k", .class, Shape(keys: 1000, keyKind: .string), isQuick: true),
+        Scenario("int-keys-1M", .class, Shape(keys: 1_000_000)),
+        Scenario("churn-10", .class, Shape(observers: 10, hasChurn: true)),
+        Scenario(
+          name: "mixed-protocols-10", summary: "withObservers to the 5 of 10 weak observers that have the protocol",
+          shape: Shape(observers: 5), library: Notifying.mixedProtocols,
+          // By hand, each protocol has a list of its own.
+          baselines: [.lock: HandWrittenLock.weakObservers]),
       ]
-      + [1, 10, 100].map { emitter("emitter-fan-out-\($0)", Shape(observers: $0), quick: true) }
+      + [1, 10, 100].map { Scenario("emitter-fan-out-\($0)", .emitter, Shape(observers: $0), isQuick: true) }
       + [
-        emitter("emitter-int-keys-1k", Shape(keys: 1000), quick: true),
-        emitter("emitter-int-keys-1M", Shape(keys: 1_000_000)),
+        Scenario("emitter-int-keys-1k", .emitter, Shape(keys: 1000), isQuick: true),
+        Scenario("emitter-int-keys-1M", .emitter, Shape(keys: 1_000_000)),
       ]
+  }
+
+  private static var keyKinds: [Scenario] {
+    let shapes = [Shape.KeyKind.longString, .uuid, .enum].map { Shape(keys: 1000, keyKind: $0) }
+    return shapes.map { Scenario("\($0.keyKind.rawValue)-keys-1k", .class, $0) }
+      + shapes.map { Scenario("emitter-\($0.keyKind.rawValue)-keys-1k", .emitter, $0) }
   }
 
   private static var threads: [Scenario] {
     [
-      weak("int-keys-1k-threads-2", Shape(keys: 1000, threads: 2), quick: true),
-      weak("fan-out-10-threads-2", Shape(observers: 10, threads: 2)),
+      Scenario("int-keys-1k-threads-2", .class, Shape(keys: 1000, threads: 2), isQuick: true),
+      Scenario("fan-out-10-threads-2", .class, Shape(observers: 10, threads: 2)),
     ]
       + [2, 4, 8, 16].map {
-        emitter("emitter-fan-out-10-threads-\($0)", Shape(observers: 10, threads: $0), quick: $0 == 2)
+        Scenario("emitter-fan-out-10-threads-\($0)", .emitter, Shape(observers: 10, threads: $0), isQuick: $0 == 2)
       }
   }
 
   private static var families: [Scenario] {
-    let ten = Shape(observers: 10)
-    let lock: [Contender: (Shape, [Receiver]) -> Workload] = [.lock: HandWrittenLock.weakObservers]
-    let property = lock.merging([.observation: Alternatives.observation]) { first, _ in first }
-    return [
-      Scenario(
-        name: "value-10", summary: "set an ObservableValue with 10 owners", shape: ten, library: Notifying.value,
-        baselines: property),
+    [
       Scenario(
         name: "subject-10", summary: "send to a Subject's 10 observers", shape: ten, library: Notifying.subject,
-        baselines: lock),
+        baselines: [.lock: HandWrittenLock.weakObservers]),
       Scenario(
         name: "quick-10", summary: "report to a ReportTable's 10 observers", shape: ten, library: Notifying.quick,
-        baselines: lock),
+        baselines: [.lock: HandWrittenLock.weakObservers]),
       Scenario(
         name: "key-path-10", summary: "set a property with 10 key-path observers", shape: ten,
-        library: Notifying.keyPath, baselines: property),
+        library: Notifying.keyPath,
+        baselines: [.lock: HandWrittenLock.weakObservers, .observation: Alternatives.observation]),
+    ]
+  }
+
+  private static var values: [Scenario] {
+    [
+      Scenario(
+        name: "value-read", summary: "read an ObservableValue", library: Values.read,
+        baselines: [.lock: HandWrittenLock.read]),
+      Scenario(
+        name: "value-1", summary: "set an ObservableValue with 1 owner", library: Values.write,
+        baselines: [.lock: HandWrittenLock.write, .observation: Alternatives.observation]),
+      Scenario(
+        name: "value-10", summary: "set an ObservableValue with 10 owners", shape: ten, library: Values.write,
+        baselines: [.lock: HandWrittenLock.weakObservers, .observation: Alternatives.observation]),
+      Scenario(
+        name: "value-map", summary: "set an ObservableValue whose map has 1 closure", expectedSum: Values.derived,
+        library: Values.mapped, baselines: [.lock: HandWrittenLock.mapped]),
+      Scenario(
+        name: "value-combined", summary: "set one of two ObservableValues whose combination has 1 closure",
+        expectedSum: Values.derived, library: Values.combined, baselines: [.lock: HandWrittenLock.combined]),
+    ]
+  }
+
+  private static var deliveries: [Scenario] {
+    [
+      Scenario("stream-1", .emitter, Shape(destination: .stream)),
+      Scenario("stream-10", .emitter, Shape(observers: 10, destination: .stream)),
+      Scenario("actor-1", .emitter, Shape(destination: .actor), isQuick: true),
+      Scenario("actor-10", .emitter, Shape(observers: 10, destination: .actor)),
+      Scenario("main-mailbox-10", .emitter, Shape(observers: 10, destination: .mainMailbox)),
+      Scenario("on-main-10", .emitter, Shape(observers: 10, destination: .mainCalls)),
+      Scenario("queue-mailbox-10", .emitter, Shape(observers: 10, destination: .queue)),
       Scenario(
         name: "queued-10", summary: "send to 10 closures on a serial queue, and wait for them", shape: ten,
-        library: Notifying.queued,
-        baselines: [.lock: HandWrittenLock.queued]),
+        library: Notifying.queued, baselines: [.lock: HandWrittenLock.queued]),
     ]
   }
 
   private static var memberships: [Scenario] {
-    let ten = Shape(observers: 10)
-    let single = [
+    [
+      Scenario(
+        name: "make-release", summary: "make a class, add 1 weak observer, notify it, and release the class",
+        library: ShortLived.weakObserver, baselines: [.lock: HandWrittenLock.shortLivedWeakArray]),
+      Scenario(
+        name: "emitter-make-release", summary: "make an Emitter, subscribe 1 closure, send, and release the emitter",
+        library: ShortLived.closure, baselines: [.lock: HandWrittenLock.shortLivedClosureArray]),
       Scenario(
         name: "add-remove", summary: "add a 10th weak observer and remove it", shape: ten, isQuick: true,
         expectedSum: Membership.expectedSumOneAtATime(ten), library: { Membership.weakObservers($0).oneAtATime($2) },
-        baselines: [.lock: { HandWrittenLock.membership().oneAtATime($1) }]),
-      Scenario(
-        name: "subscribe-cancel", summary: "subscribe a 10th closure and cancel it", shape: ten,
-        expectedSum: Membership.expectedSumOneAtATime(ten), library: { Membership.closures($0).oneAtATime($2) }),
+        baselines: [.lock: { HandWrittenLock.weakArray().oneAtATime($1) }]),
     ]
-    return single
-      + [1000, 10_000, 100_000, 1_000_000].map { count in
-        Scenario(
-          name: "add-remove-\(Size.text(count))",
-          summary: "one observer's share of adding \(Size.text(count)), notifying once and removing them",
-          shape: Shape(observers: count), batch: count, library: { Membership.weakObservers($0).allAtOnce($2) },
-          // Removal from an array is linear, so larger sizes would take minutes.
-          baselines: count <= 10_000 ? [.lock: { HandWrittenLock.membership().allAtOnce($1) }] : [:])
-      }
+      + [1000, 10_000, 100_000, 1_000_000].map(addAndRemove)
+      + [
+        subscribeAndCancel("subscribe-cancel") { Membership.closures($0) },
+        // Last of all, since what the threads leave behind stays for the rest of the process.
+        subscribeAndCancel("subscribe-after-1k-threads", ", after 1k threads have sent and ended") {
+          Membership.closures($0, afterThreads: 1000)
+        },
+      ]
   }
 
-  private static func weak(_ name: String, _ shape: Shape, quick: Bool = false, note: String = "") -> Scenario {
+  private static func addAndRemove(_ count: Int) -> Scenario {
+    var scenario = Scenario(
+      name: "add-remove-\(Size.text(count))",
+      summary: "one observer's share of adding \(Size.text(count)), notifying once and removing them, shuffled",
+      shape: Shape(observers: count), batch: count, library: { Membership.weakObservers($0).allAtOnce($2) },
+      baselines: [.dictionary: { HandWrittenLock.weakDictionary().allAtOnce($1) }])
+    // Removal from an array is linear, so larger sizes would take minutes.
+    if count <= 10_000 { scenario.baselines[.lock] = { HandWrittenLock.weakArray().allAtOnce($1) } }
+    return scenario
+  }
+
+  private static func subscribeAndCancel(
+    _ name: String, _ note: String = "", _ membership: @escaping (Backend) -> Membership
+  ) -> Scenario {
     Scenario(
-      name: name,
-      summary: summary(shape.keys == nil ? "withObservers" : "withKeyedObservers", "weak observer", shape) + note,
-      shape: shape, isQuick: quick, library: Notifying.weakObservers,
-      baselines: baselines(shape, lock: HandWrittenLock.weakObservers))
-  }
-
-  private static func emitter(_ name: String, _ shape: Shape, quick: Bool = false) -> Scenario {
-    Scenario(
-      name: name, summary: summary("send", "closure", shape), shape: shape, isQuick: quick, library: Notifying.closures,
-      baselines: baselines(shape, lock: HandWrittenLock.closures))
-  }
-
-  private static func baselines(
-    _ shape: Shape, lock: @escaping (Shape, [Receiver]) -> Workload
-  ) -> [Contender: (Shape, [Receiver]) -> Workload] {
-    var baselines: [Contender: (Shape, [Receiver]) -> Workload] = [.lock: lock, .bareLoop: Alternatives.bareLoop]
-    // NotificationCenter has no Int keys, and is too slow to set up with very many observers.
-    if shape.keys == nil, shape.observers <= 10_000 { baselines[.notificationCenter] = Alternatives.notificationCenter }
-    return baselines
-  }
-
-  private static func summary(_ call: String, _ observer: String, _ shape: Shape) -> String {
-    "\(call) to \(Size.text(shape.observers)) \(observer)\(shape.observers == 1 ? "" : "s")"
-      + (shape.keys.map { " under 1 of \(Size.text($0)) Int keys" } ?? "")
-      + (shape.threads == 1 ? "" : ", from \(shape.threads) threads")
+      name: name, summary: "subscribe a 10th closure and cancel it" + note, shape: ten,
+      expectedSum: Membership.expectedSumOneAtATime(ten), library: { membership($0).oneAtATime($2) },
+      baselines: [.lock: { HandWrittenLock.closureArray().oneAtATime($1) }])
   }
 }

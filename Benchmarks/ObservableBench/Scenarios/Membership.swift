@@ -24,6 +24,14 @@ struct Membership {
       remove: { _ in tokens.removeLast().cancel() }, notify: emitter.send)
   }
 
+  /// As `closures`, once many threads have used the library at the same time, and have ended.
+  static func closures(_ backend: Backend, afterThreads count: Int) -> Membership {
+    let emitter = Emitter<Void>(backend: backend)
+    emitter.subscribe {}.detach()
+    Threads.comeAndGo(count) { emitter.send() }
+    return closures(backend)
+  }
+
   /// Each operation adds the last receiver to the others, and removes it.
   func oneAtATime(_ receivers: [Receiver]) -> Workload {
     for receiver in receivers.dropLast() { add(receiver) }
@@ -41,13 +49,14 @@ struct Membership {
     { $0 % operationsPerCheck == 0 ? shape.weight(ofKey: 0) : 0 }
   }
 
-  /// Each operation adds all the receivers, notifies them once, and removes them, oldest first.
+  /// Each operation adds all the receivers, notifies them once, and removes them in a shuffled order.
   func allAtOnce(_ receivers: [Receiver]) -> Workload {
-    Workload { operations, tick in
+    let shuffled = receivers.indices.sorted { scatter($0) < scatter($1) }.map { receivers[$0] }
+    return Workload { operations, tick in
       for _ in operations {
         for receiver in receivers { add(receiver) }
         notify(tick)
-        for receiver in receivers { remove(receiver) }
+        for receiver in shuffled { remove(receiver) }
         notify(tick)
       }
     }
