@@ -15,7 +15,8 @@ intptr_t oc_live_nodes(void) {
 
 oc_node *oc_node_create(oc_table *table, oc_entry entry) {
   uint32_t flags = (entry.handler.function == NULL ? OC_RELEASED : 0) | (entry.owner != NULL ? OC_OWNED : 0) |
-                   (entry.hands_owner ? OC_HANDS_OWNER : 0) | (oc_barrier_is_available() ? 0 : OC_FENCED);
+                   (entry.attachment != NULL ? OC_ATTACHED : 0) | (entry.hands_owner ? OC_HANDS_OWNER : 0) |
+                   (oc_barrier_is_available() ? 0 : OC_FENCED);
   oc_node *node = oc_allocate(sizeof *node);
   *node = (oc_node){.flags = flags,
                     .references = 1,

@@ -52,8 +52,10 @@ void *oc_table_add_unique(oc_table *table, oc_key key, oc_entry entry) {
   oc_bucket *bucket = current_bucket(table, key);
   oc_node *twin = bucket != NULL ? oc_index_first(&edit.store->index, bucket, entry.owner) : NULL;
   void *earlier = twin != NULL ? swift_retain(twin->attachment) : NULL;
-  if (twin != NULL && earlier == NULL)
+  if (twin != NULL && earlier == NULL && entry.attachment != NULL) {
     OC_STORE(twin->attachment, swift_retain(entry.attachment));
+    oc_set_flag(twin, OC_ATTACHED);
+  }
   if (twin == NULL && !table->closed)
     oc_edit_append(&edit, bucket, key, entry);
   else if (entry.handler.context != NULL)

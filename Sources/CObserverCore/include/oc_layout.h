@@ -36,6 +36,7 @@ enum {
   OC_OWNED = 1U << 3,
   OC_HANDS_OWNER = 1U << 4, // The handler takes the owner as an argument.
   OC_FENCED = 1U << 5,      // The kernel refused membarrier, so every call fences for itself.
+  OC_ATTACHED = 1U << 6,
 };
 
 // A Swift function value. The core owns `context`.

@@ -124,6 +124,10 @@ OC_INLINE bool oc_is_cancelled(oc_node *node) {
   return OC_LOAD(node->flags) & OC_CANCELLED;
 }
 
+OC_INLINE bool oc_is_cancelled_or_attached(oc_node *node) {
+  return OC_LOAD(node->flags) & (OC_CANCELLED | OC_ATTACHED);
+}
+
 OC_INLINE bool oc_hands_owner(oc_node *node) {
   return OC_LOAD(node->flags) & OC_HANDS_OWNER;
 }

@@ -38,7 +38,7 @@ nonisolated open class KeyedObservableThread: ObservableThread, KeyedObservable 
   /// Calls `code` with the key and each of its observers that is a `T`, in the order in which they were added.
   ///
   /// For an observer with queued delivery, `code` runs later and elsewhere: let it capture values, not read `self`.
-  @inlinable
+  @inlinable @inline(__always)
   public final func withKeyedObservers<T, Key: Hashable>(
     key: Key, @_implicitSelfCapture _ code: @escaping (Key, T) -> Void
   ) {

@@ -45,7 +45,7 @@ nonisolated open class ObservableThreadSafeClass: Observable {
   /// Calls `code` with each unkeyed observer that is a `T`, in the order in which they were added.
   ///
   /// For an observer with queued delivery, `code` runs later and elsewhere: let it capture values, not read `self`.
-  @inlinable
+  @inlinable @inline(__always)
   public final func withObservers<T>(@_implicitSelfCapture _ code: @escaping (T) -> Void) {
     registry.notify(code)
     extendLifetime(self)

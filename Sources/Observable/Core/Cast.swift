@@ -3,7 +3,9 @@
 func cast<Target>(_ object: AnyObject, to _: Target.Type) -> Target? {
   #if CK_BACKEND
     let (cache, address) = (CastCache<Target>(), Unmanaged.passRetained(object).toOpaque())
-    return cache.cast(consuming: address, cache.memo(for: address))
+    let memo = cache.memo(for: address)
+    if cache.succeeds(memo) { return cache.rebuild(consuming: address, memo!) }
+    return cache.castSlowly(consuming: address, isFirst: memo == nil)
   #else
     castAtRunTime(object, to: Target.self)
   #endif

@@ -34,35 +34,6 @@ class MailboxSubscription<Value: Sendable>: Subscription, @unchecked Sendable {
   override var summary: String { "\(place), \(mailbox.waitingCount) waiting, \(droppedCount) dropped" }
 }
 
-/// One stay of a mailbox's handler on an actor or a queue, which ends soon enough for their other work to go on.
-///
-/// The handler may be used from the first ``next()`` that gives a value, until the one that gives none.
-@usableFromInline
-struct Turn<Value: Sendable> {
-  @usableFromInline
-  let subscription: MailboxSubscription<Value>
-  @usableFromInline
-  var calls: Int = 0
-  @usableFromInline
-  let end: UInt64 = uptime() + 200_000
-
-  @inlinable
-  init(_ subscription: MailboxSubscription<Value>) { self.subscription = subscription }
-
-  /// Call it until it returns `nil`, which it does early if `goesOn` is false.
-  @inlinable @inline(__always)
-  mutating func next(if goesOn: Bool = true) -> Value? {
-    if calls == 0, !subscription.enter() { return nil }
-    // Reading the clock costs as much as a quick call, so it is read less often as they add up.
-    let isOver = calls > 0 && (!goesOn || (calls & (calls &- 1) == 0 || calls & 31 == 0) && uptime() > end)
-    calls &+= 1
-    if !isOver, let value = subscription.mailbox.takeOrLinger() { return value }
-    subscription.mailbox.endTurn()
-    subscription.leave()
-    return nil
-  }
-}
-
 /// A mailbox that is emptied by blocks on a queue, one at a time.
 @usableFromInline
 final class QueueSubscription<Value: Sendable>: MailboxSubscription<Value>, @unchecked Sendable {

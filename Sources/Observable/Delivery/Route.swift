@@ -99,7 +99,10 @@ final class Lease: @unchecked Sendable {
   /// Present in the last lease.
   fileprivate var ending: Subscription?
 
-  deinit { ending?.cancel() }
+  deinit {
+    ending?.cancel()
+    Teardown.release(&next)
+  }
 }
 
 /// The sender's side of a ``Route``: its courier, and the lease that is being handed out.

@@ -30,7 +30,8 @@ struct Subscribers<Message>: ~Copyable, Sendable {
     -> (any Registration)?
   {
     let (subscription, owner) = (wiring.subscription, wiring.owner)
-    if owner != nil || subscription.isAwaited {
+    // Without an owner to be unsubscribed key by key, one marker is enough.
+    if owner != nil || (subscription.isAwaited && wiring.markers.last.map({ markers.holds($0) }) != true) {
       let entry = Entry(observer: owner, attachment: subscription)
       if let marker = markers.add(entry, at: owner == nil ? .unkeyed : key).registration {
         wiring.markers.append(marker)

@@ -93,7 +93,7 @@ public final class Emitter<Value: Sendable>: Sendable {
   ///
   /// - Complexity: O(*n*) in the subscribers. On Concurrency Kit, calling repeating, immediate handlers takes no lock
   ///   and allocates nothing.
-  @inlinable
+  @inlinable @inline(__always)
   public func send(_ value: Value) {
     subscribers.table.send(value)
     extendLifetime(self)  // A handler may release the last other reference.

@@ -66,7 +66,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   ///
   /// - Complexity: O(*n*) in the key's subscribers. On Concurrency Kit, calling repeating, immediate handlers takes no
   ///   lock and allocates nothing.
-  @inlinable
+  @inlinable @inline(__always)
   public func send(_ value: Value, key: Key) {
     if _slowPath(everyKey.table.wasEverUsed) { sendToBoth(value, key: key) } else { sendToKey(value, key: key) }
     extendLifetime(self)  // A handler may release the last other reference.

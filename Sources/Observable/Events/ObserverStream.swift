@@ -21,6 +21,8 @@ public struct ObserverStream<Element: Sendable>: AsyncSequence, Sendable {
   public struct AsyncIterator: AsyncIteratorProtocol {
     @usableFromInline
     let stream: ObserverStream
+    @usableFromInline
+    var pace: Pace = Pace()
 
     /// The next value, or `nil` once the stream has ended.
     @inlinable
@@ -29,8 +31,13 @@ public struct ObserverStream<Element: Sendable>: AsyncSequence, Sendable {
     /// The next value, or `nil` at the end, without leaving the caller's actor.
     @inlinable
     public mutating func next(isolation actor: isolated (any Actor)?) async -> Element? {
-      if case .values(let mailbox) = stream.store, !Task.isCancelled, let value = mailbox.takeOrLinger() {
-        return value
+      if pace.isOver() {
+        await Task.yield()
+        pace = Pace()
+      }
+      if case .values(let mailbox) = stream.store, !Task.isCancelled {
+        if let value = mailbox.takeOrLinger() { return value }
+        pace = Pace()  // It is about to wait.
       }
       return if case .value(let value) = await stream.read(timeout: nil, isolation: actor) { value } else { nil }
     }
@@ -69,7 +76,9 @@ public struct ObserverStream<Element: Sendable>: AsyncSequence, Sendable {
     -> Element?
   {
     switch await read(timeout: timeout, isolation: isolation) {
-    case .value(let value): return value
+    case .value(let value):
+      await Task.yield()  // A loop of these may never have to wait, and must let its actor do other work.
+      return value
     case .end: return nil
     case .timedOut: throw ObserverTimeout()
     }

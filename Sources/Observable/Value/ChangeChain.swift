@@ -23,6 +23,8 @@ final class ChangeChain<Value>: @unchecked Sendable {
   let subscribers: Subscribers<Change<Value>>
   @usableFromInline
   let tracker: LazyReference<Tracker> = LazyReference()
+  @usableFromInline
+  let isRelay: Bool
   /// Held throughout a `modify`, and taken before `lock`.
   @usableFromInline
   let modifyLock: Lock = Lock()
@@ -41,8 +43,9 @@ final class ChangeChain<Value>: @unchecked Sendable {
   @usableFromInline @exclusivity(unchecked)
   var backlog: Backlog?
 
-  init(_ value: Value, backend: Backend) {
-    self.value = value
+  /// A chain that only passes other chains' changes on does not count towards a cycle.
+  init(_ value: Value, backend: Backend, isRelay: Bool = false) {
+    (self.value, self.isRelay) = (value, isRelay)
     subscribers = Subscribers(backend: backend)
   }
 
@@ -136,7 +139,7 @@ final class ChangeChain<Value>: @unchecked Sendable {
   func publishAndUnlock(_ change: Change<Value>, to recipient: (any Registration)?, by writer: Writer) {
     // The old value's deinit runs with the lock free, and a callback may release the box.
     defer { extendLifetime((change, self)) }
-    let generation = writer.generation + 1
+    let generation = writer.generation + (isRelay ? 0 : 1)
     guard deliverer == nil, generation <= Nesting.limit else {
       return enqueueAndUnlock((change, recipient, generation), by: writer)
     }

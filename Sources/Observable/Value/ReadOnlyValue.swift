@@ -94,7 +94,7 @@ private struct Input: Sendable {
 private func snapshots(of boxes: [Input]) -> Events<Snapshot> {
   Events(
     ClosureSource(Origin(sources: boxes.map(\.identity), isSerial: true)) { sink, wiring in
-      let chain = ChangeChain<Snapshot>([:], backend: .dispatch)
+      let chain = ChangeChain<Snapshot>([:], backend: .dispatch, isRelay: true)
       chain.subscribers.table.add(Entry { [count = boxes.count] in if $0.new.count == count { sink.call($0.new) } })
       for box in boxes {
         let update = Sink<any Sendable> { [identity = box.identity] value in

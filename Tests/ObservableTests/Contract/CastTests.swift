@@ -21,10 +21,14 @@ private actor Bank: Named { nonisolated var name: String { "bank" } }
 private struct Label: Named { let name: String }
 
 @MainActor
-private final class View: @MainActor Screen {
+private class View: @MainActor Screen {
   var draws = 0
   func draw() { draws += 1 }
 }
+
+/// What is learnt about a class lasts, so each order of learning needs its own.
+private final class FirstOnMain: View {}
+private final class FirstElsewhere: View {}
 
 struct CastTests {
   @Test(arguments: Backend.available)
@@ -62,9 +66,10 @@ struct CastTests {
     check(Label.self)
   }
 
-  @MainActor @Test(arguments: Backend.available)
-  func aMainActorConformanceHoldsOnlyThere(_ backend: Backend) async {
-    let (source, immediate, routed) = (ObservableThreadSafeClass(backend: backend), View(), View())
+  @MainActor @Test(arguments: Backend.available, [false, true])
+  func aMainActorConformanceHoldsOnlyThere(_ backend: Backend, firstOnMain: Bool) async {
+    let (source, routed) = (ObservableThreadSafeClass(backend: backend), View())
+    let immediate = firstOnMain ? FirstOnMain() : FirstElsewhere()
     source.addObserver(immediate)
     source.addObserver(routed, delivery: .mainActor)
     @Sendable nonisolated func draw(_ source: ObservableThreadSafeClass) {
@@ -72,8 +77,9 @@ struct CastTests {
     }
     let shared = Locked(source)
     for _ in 0..<2 {
-      onThreads(1) { @Sendable _ in draw(shared.value) }  // First, so that a remembered failure would show.
-      draw(source)
+      if firstOnMain { draw(source) }
+      onThreads(1) { @Sendable _ in draw(shared.value) }
+      if !firstOnMain { draw(source) }
     }
     await mainActorCatchesUp()
     #expect(immediate.draws == 2)

@@ -100,6 +100,19 @@ struct StreamTests {
     #expect(await (first + second).sorted() == Array(2..<1000))
   }
 
+  @MainActor @Test(arguments: ["loop", "latest", "timeout"])
+  func aStreamThatNeverEmptiesLetsItsActorDoOtherWork(_ reading: String) async throws {
+    let (emitter, otherWork) = (Emitter<Int>(), Locked(false))
+    let stream = reading == "latest" ? emitter.events.values(latestBy: { $0 }) : emitter.values()
+    var iterator = stream.makeAsyncIterator()
+    Task { otherWork.value = true }
+    for value in 0..<200_000 where !otherWork.value {
+      emitter.send(value)
+      _ = reading == "timeout" ? try await stream.next(timeout: .zero) : await iterator.next(isolation: #isolation)
+    }
+    #expect(otherWork.value)
+  }
+
   @Test(arguments: [0, -1])
   func aBoundOfZeroServesOnlyAConsumerThatWaits(_ bound: Int) async {
     let (emitter, got) = (Emitter<Int>(), Locked<Int?>(nil))

@@ -37,22 +37,22 @@ struct BacklogTests {
   @Test(arguments: Backend.available)
   func aFloodFromAHandlerKeepsTheBacklogBounded(_ backend: Backend) {
     let (box, owner, feed) = (ObservableValue(0, backend: backend), Ear(), Emitter<Int>(backend: backend))
-    let (longest, heard, gate) = (Locked(0), Locked(0), Gate())
+    let (heard, gate, stop) = (Locked(0), Gate(), Locked(false))
     feed.subscribe { box.value = $0 }.detach()
-    box.subscribe(owner) { [unowned box] new, _ in
-      if new == 0 { gate.pass() }
-      for _ in 0..<50 { longest.value = max(longest.value, box.value - new) }
-      heard.increment()
-    }
+    box.subscribe(owner) { _, _ in if heard.increment() == 1 { gate.pass() } }
     let deliverer = Worker { box.value = 0 }
     gate.waitForArrival()
-    for value in 1...8000 {
-      feed.send(value)
-      if value == 1000 { gate.open() }
-    }
+    let flooder = Worker { for value in 1...100_000 where !stop.value { feed.send(value) } }
+    #expect(eventually { box.value > 1024 })
+    // Far more writes of another thread than a flooder that did not wait would need.
+    let other = ObservableValue(0, backend: backend)
+    for value in 0..<200_000 { other.value = value }
+    stop.value = true
+    #expect(box.value < 30_000)
+    gate.open()
     deliverer.join()
-    #expect(heard.value == 8001)
-    #expect(longest.value < 3000)
+    flooder.join()
+    #expect(heard.value == box.value + 1)
     extendLifetime(owner)
   }
 

@@ -73,6 +73,14 @@ struct DerivedValueTests {
     #expect(log.value == [[0, 0], [1, 0], [1, 1]])
   }
 
+  @Test func aLongChainThroughACombinationIsNoCycle() {
+    let (box, other) = (ObservableValue(0), ObservableValue(0))
+    let token = box.combined(with: other, +).events.subscribe { if (1..<4000).contains($0) { box.value = $0 + 1 } }
+    box.value = 1
+    token.cancel()
+    #expect(box.value == 4000)
+  }
+
   @Test func observationFollowsWhatIsTrackedAndSeesTheNewValue() {
     let (left, right, log) = (ObservableValue(1), ObservableValue(2), Log<String>())
     let sum = left.combined(with: right, +)

@@ -32,16 +32,16 @@
       while index < walk.count {
         let node = CKNode(oc_walk_node(walk, index).unsafelyUnwrapped)
         index &+= 1
-        if _slowPath(oc_is_cancelled(node.pointer)) { continue }
-        if _slowPath(oc_attachment(node.pointer) != nil), !oc_owner_is_dead(node.pointer), divert(node.attachment!) {
-          continue
+        if _slowPath(oc_is_cancelled_or_attached(node.pointer)) {
+          if oc_is_cancelled(node.pointer) || (!oc_owner_is_dead(node.pointer) && divert(node.attachment!)) { continue }
         }
         let memo = cache.memo(for: node.pointer.pointee.owner.unsafelyUnwrapped)
-        if cache.isCertainToFail(memo), !oc_owner_is_dead(node.pointer) { continue }
-        if let owner = oc_copy_owner(node.pointer) {
-          if let target = cache.cast(consuming: owner, memo) { body(target) }
-        } else {
+        if _fastPath(cache.succeeds(memo)), let owner = oc_copy_owner(node.pointer) {
+          body(cache.rebuild(consuming: owner, memo.unsafelyUnwrapped))
+        } else if oc_owner_is_dead(node.pointer) {
           oc_abandon(node.pointer)
+        } else if !cache.isCertainToFail(memo), let owner = oc_copy_owner(node.pointer) {
+          if let target = cache.castSlowly(consuming: owner, isFirst: memo == nil) { body(target) }
         }
       }
       oc_walk_end(walk)

@@ -32,21 +32,20 @@
     }
 
     @inlinable @inline(__always)
+    func succeeds(_ memo: UnsafeMutablePointer<oc_memo>?) -> Bool { memo?.pointee.fact == Fact.succeeds.rawValue }
+
+    @inlinable @inline(__always)
     func isCertainToFail(_ memo: UnsafeMutablePointer<oc_memo>?) -> Bool {
-      guard let memo, _slowPath(memo.pointee.fact != Fact.succeeds.rawValue) else { return false }
-      guard memo.pointee.fact == Fact.lacksProtocol.rawValue else {
-        return memo.pointee.fact == Fact.isOfAnotherClass.rawValue
+      guard let memo, memo.pointee.fact == Fact.lacksProtocol.rawValue else {
+        return memo?.pointee.fact == Fact.isOfAnotherClass.rawValue
       }
       return swift_conformsToProtocol(memo.pointee.first, oc_memo_words(memo).load(as: UnsafeRawPointer.self)) == nil
     }
 
-    /// Takes over one strong count of the object.
+    /// For a cast that succeeds. Takes over one strong count of the object.
     @inlinable @inline(__always)
-    func cast(consuming object: UnsafeMutableRawPointer, _ memo: UnsafeMutablePointer<oc_memo>?) -> Target? {
-      guard let memo, memo.pointee.fact == Fact.succeeds.rawValue else {
-        return castSlowly(consuming: object, isFirst: memo == nil)
-      }
-      return withUnsafeTemporaryAllocation(of: Target.self, capacity: 1) { buffer in
+    func rebuild(consuming object: UnsafeMutableRawPointer, _ memo: UnsafeMutablePointer<oc_memo>) -> Target {
+      withUnsafeTemporaryAllocation(of: Target.self, capacity: 1) { buffer in
         let value = buffer.baseAddress.unsafelyUnwrapped
         UnsafeMutableRawPointer(value).copyMemory(from: oc_memo_words(memo), byteCount: MemoryLayout<Target>.size)
         UnsafeMutableRawPointer(value).storeBytes(of: object, as: UnsafeMutableRawPointer.self)

@@ -44,6 +44,22 @@ struct DispatchWalk {
     extendLifetime(version)
   }
 
+  /// For nodes with no handler. It removes those whose owners have died.
+  @usableFromInline
+  func nextOwner(_ index: inout Int) -> (owner: AnyObject, attachment: AnyObject?)? {
+    while index < count {
+      index += 1
+      let found: (AnyObject, AnyObject?)? = slots[index - 1].node._withUnsafeGuaranteedRef { node in
+        guard node.mayBeCalled else { return nil }
+        if let owner = node.owner { return (owner, node.attachment) }
+        node.cancel()
+        return nil
+      }
+      if found != nil { return found }
+    }
+    return nil
+  }
+
   /// Steps off the node before it lets go of the owner, whose deinit may block and must not hold the handler back.
   @inlinable @inline(__always)
   static func callOwned<Message>(
@@ -67,7 +83,8 @@ struct DispatchWalk {
 }
 
 extension DispatchTable {
-  @inlinable @inline(__always)
+  /// Not inlined, so that a sender that uses the other backend stays small.
+  @inlinable @inline(never)
   func send<Key, Message>(_ message: Message, at key: TableKey<Key>) { beginWalk(at: key)?.call(message) }
 
   @inlinable
@@ -86,19 +103,16 @@ extension DispatchTable {
   func forEachOwner<Key, Target>(at key: TableKey<Key>, _ body: (Target) -> Void, divert: (AnyObject) -> Bool) {
     guard let walk = beginWalk(at: key, callsHandlers: false) else { return }
     let nested = NestedCall()
-    for index in 0..<walk.count {
-      walk.slots[index].node._withUnsafeGuaranteedRef { node in
-        guard node.mayBeCalled else { return }
-        guard let owner = node.owner else { return node.cancel() }
-        if let attachment = node.attachment, divert(attachment) { return }
-        if let target = castAtRunTime(owner, to: Target.self) { body(target) }
-      }
+    var index = 0
+    while let (owner, attachment) = walk.nextOwner(&index) {
+      if let attachment, divert(attachment) { continue }
+      if let target = castAtRunTime(owner, to: Target.self) { body(target) }
     }
     nested.end()
     extendLifetime(walk)
   }
 
-  @inlinable @inline(__always)
+  @inlinable
   func beginWalk<Key>(at key: TableKey<Key>, callsHandlers: Bool = true) -> DispatchWalk? {
     switch key {
     case .unkeyed:
