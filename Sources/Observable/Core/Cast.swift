@@ -16,4 +16,4 @@ func cast<Target>(_ object: AnyObject, to _: Target.Type) -> Target? {
 /// Once the optimiser of Swift 6.3 knows `Target`, it asks only whether the class conforms, and so lets a main-actor
 /// conformance through on any thread. This function must therefore never be specialised.
 @usableFromInline @inline(never) @_semantics("optimize.sil.specialize.generic.never")
-func castAtRunTime<Target>(_ object: AnyObject, to _: Target.Type) -> Target? { object as? Target }
+func castAtRunTime<Target>(_ object: consuming AnyObject, to _: Target.Type) -> Target? { (consume object) as? Target }

@@ -32,6 +32,7 @@ struct Origin: Sendable {
 }
 
 extension Origin {
+  @usableFromInline
   init(_ source: AnyObject, isSerial: Bool = false) {
     self.init(sources: [ObjectIdentifier(source)], isSerial: isSerial)
   }

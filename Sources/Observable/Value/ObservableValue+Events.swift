@@ -4,10 +4,12 @@ extension ObservableValue: @unchecked Sendable where Value: Sendable {
   ///
   /// The first call takes its turn in the chain, so an immediate handler has had it when `subscribe` returns, unless a
   /// change is being delivered. Subscriptions end when the box is released.
+  @inlinable
   public var events: Events<Value> { chain.events(options: .initial) { $0.new } }
 
   /// The box, for those who may read and follow it but not set it.
-  public var readOnly: ReadOnlyValue<Value> { ReadOnlyValue(self) }
+  @inlinable
+  public var readOnly: ReadOnlyValue<Value> { ReadOnlyValue(self, events: events) }
 
   /// ``value``, read so that Observation sees it: in `withObservationTracking`, in `Observations`, or in a computed property
   /// of an `@Observable` class. Its `onChange` is called after the change, by the thread that delivers it.
@@ -19,6 +21,7 @@ extension ObservableValue: @unchecked Sendable where Value: Sendable {
   func track() { chain.tracker.value(orMake: Tracker.init).valueWillBeRead() }
 
   /// A value that is always this box's, transformed.
+  @inlinable
   public func map<T: Sendable>(_ transform: @escaping @Sendable (Value) -> T) -> ReadOnlyValue<T> {
     readOnly.map(transform)
   }
@@ -60,6 +63,7 @@ extension ObservableValue: @unchecked Sendable where Value: Sendable {
 }
 
 extension ChangeChain {
+  @inlinable
   func events<Event>(options: ObservationOptions, _ event: @escaping @Sendable (Change<Value>) -> Event) -> Events<
     Event
   > {

@@ -64,11 +64,13 @@ public struct ReadOnlyValue<Value: Sendable>: Sendable {
 }
 
 extension ReadOnlyValue {
-  init(_ box: ObservableValue<Value>) {
+  /// The caller makes the box's events, so that they specialise there.
+  @usableFromInline
+  init(_ box: ObservableValue<Value>, events: Events<Value>) {
     let input = Input(box)
     self.init(
       boxes: [input], compute: { [identity = input.identity] in $0[identity] as! Value }, read: { box.value },
-      events: box.events)
+      events: events)
   }
 }
 

@@ -44,20 +44,16 @@ struct DispatchWalk {
     extendLifetime(version)
   }
 
-  /// For nodes with no handler. It removes those whose owners have died.
+  /// For a node with no handler, unless it is cancelled. It removes one whose owner has died.
   @usableFromInline
-  func nextOwner(_ index: inout Int) -> (owner: AnyObject, attachment: AnyObject?)? {
-    while index < count {
-      index += 1
-      let found: (AnyObject, AnyObject?)? = slots[index - 1].node._withUnsafeGuaranteedRef { node in
-        guard node.mayBeCalled else { return nil }
-        if let owner = node.owner { return (owner, node.attachment) }
-        node.cancel()
-        return nil
-      }
-      if found != nil { return found }
+  func owner(at index: Int, attachment: inout AnyObject?) -> AnyObject? {
+    slots[index].node._withUnsafeGuaranteedRef { node in
+      guard node.mayBeCalled else { return nil }
+      attachment = node.attachment
+      if let owner = node.owner { return owner }
+      node.cancel()
+      return nil
     }
-    return nil
   }
 
   /// Steps off the node before it lets go of the owner, whose deinit may block and must not hold the handler back.
@@ -103,8 +99,9 @@ extension DispatchTable {
   func forEachOwner<Key, Target>(at key: TableKey<Key>, _ body: (Target) -> Void, divert: (AnyObject) -> Bool) {
     guard let walk = beginWalk(at: key, callsHandlers: false) else { return }
     let nested = NestedCall()
-    var index = 0
-    while let (owner, attachment) = walk.nextOwner(&index) {
+    for index in 0..<walk.count {
+      var attachment: AnyObject?
+      guard let owner = walk.owner(at: index, attachment: &attachment) else { continue }
       if let attachment, divert(attachment) { continue }
       if let target = castAtRunTime(owner, to: Target.self) { body(target) }
     }
@@ -119,6 +116,8 @@ extension DispatchTable {
       return beginUnkeyedWalk(callsHandlers: callsHandlers)
     case .exact(let key):
       return beginWalk(hash: Self.hash(of: key), callsHandlers: callsHandlers) { $0.holds(exactly: key) }
+    case .erased(let key) where Self.hashesAsErased(Key.self):
+      return beginWalk(hash: Self.hash(of: key), callsHandlers: callsHandlers) { $0.holds(key) }
     case .erased(let key):
       let erased = AnyHashable(erasing: key)
       return beginWalk(hash: Self.hash(of: erased), callsHandlers: callsHandlers) { $0.holds(erased) }

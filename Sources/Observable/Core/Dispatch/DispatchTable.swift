@@ -11,8 +11,14 @@ final class DispatchTable: @unchecked Sendable {
     switch key {
     case .unkeyed: return nil
     case .exact(let key): return boxed(key)
-    case .erased(let key): return boxed(AnyHashable(erasing: key))
+    case .erased(let key): return hashesAsErased(Key.self) ? boxed(key) : boxed(AnyHashable(erasing: key))
     }
+  }
+
+  /// The commonest keys have the hash that their `AnyHashable` has, and making that costs more than all the rest.
+  @inlinable @inline(__always)
+  static func hashesAsErased<Key>(_: Key.Type) -> Bool {
+    Key.self == String.self || (Key.self == Int.self && Int.bitWidth == 64)
   }
 
   @inlinable @inline(__always)
