@@ -1,0 +1,91 @@
+#if NATS
+  import Foundation
+  import Observable
+
+  /// A connection to a NATS server or cluster, which carries the values of ``NATSEmitter``s between processes.
+  ///
+  /// Any thread may use it. It reconnects by itself for as long as it is open. It closes when it, its emitters and their
+  /// `Events` have all been released.
+  public final class NATSConnection: Sendable {
+    /// Whether a connection has a server.
+    public enum State: Sendable {
+      /// Values flow.
+      case connected
+      /// The server was lost. Sent values wait in the send buffer, and others' values are missed.
+      case reconnecting
+      /// It was closed, or the server turned it away for good. Its subscriptions have ended.
+      case closed
+    }
+
+    private let router: Router
+    let session: Session
+
+    private init(options: NATSOptions) {
+      router = Router()
+      session = Session(router: router, options: options)
+    }
+
+    /// Connects to one of the servers, and learns the rest of its cluster.
+    ///
+    /// - Parameters:
+    ///   - servers: Addresses such as `nats://host:4222` or `tls://host:4222`. They are tried in a random order, each for
+    ///     its share of the timeout.
+    ///   - options: Credentials, timeouts and limits.
+    /// - Throws: Within the timeout, a ``NATSError`` with the cause, or `CancellationError`.
+    public static func connect(to servers: [String], options: NATSOptions = NATSOptions()) async throws
+      -> NATSConnection
+    {
+      try options.validate(servers: servers)
+      let connection = NATSConnection(options: options)
+      try await connection.session.open(servers: servers, options: options)
+      return connection
+    }
+
+    /// An emitter whose values travel as JSON. Emitters of one subject hear each other, whatever their types.
+    ///
+    /// - Throws: A ``NATSError`` unless the subject is words of visible ASCII between dots, with no `*` or `>`.
+    public func emitter<Value: Codable & Sendable>(_ type: Value.Type, subject: String) throws -> NATSEmitter<Value> {
+      let (encoder, decoder) = (JSONEncoder(), JSONDecoder())
+      let codec = Codec(
+        encode: { try encoder.encode($0) }, decode: { try decoder.decode(type, from: $0) }, isJSON: true)
+      return try NATSEmitter(router: router, session: session, subject: subject, codec: codec)
+    }
+
+    /// An emitter whose values travel in the caller's format. Both closures may run on several threads at once.
+    public func emitter<Value: Sendable>(
+      _ type: Value.Type, subject: String, encode: @escaping @Sendable (Value) throws -> Data,
+      decode: @escaping @Sendable (Data) throws -> Value
+    ) throws -> NATSEmitter<Value> {
+      try NATSEmitter(router: router, session: session, subject: subject, codec: Codec(encode: encode, decode: decode))
+    }
+
+    /// Whether it has a server. Changes come on a background queue.
+    public var state: ReadOnlyValue<State> { session.state.readOnly }
+
+    /// What no call can throw, such as an undecodable message, a slow consumer or a refused permission. They may come on
+    /// any thread, and end with the connection.
+    public var problems: Events<NATSError> { session.problems.events }
+
+    /// Returns when the server has every subscription made and every value sent before, but for values lost in an outage.
+    /// While reconnecting, it waits for a server.
+    ///
+    /// - Throws: Within the timeout, a ``NATSError``, or `CancellationError`.
+    /// - Complexity: O(*n* log *n*) in the connection's subscriptions, and one round trip.
+    public func flush() async throws {
+      defer { extendLifetime(self) }
+      try await session.flush()
+    }
+
+    /// Flushes if it is connected, hands over what has arrived, and ends all subscriptions, within the timeout.
+    ///
+    /// Values that could not be sent are counted in ``problems``. Later sends throw.
+    public func close() async {
+      await session.closeAndWait()
+      extendLifetime(self)
+    }
+  }
+#else
+  /// Stands in for the bridge, to say why it is missing.
+  @available(*, unavailable, message: "add the trait \"NATS\" to your dependency on Observable")
+  public enum NATSConnection {}
+#endif

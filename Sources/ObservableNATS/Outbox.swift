@@ -1,0 +1,86 @@
+#if NATS
+  import Foundation
+
+  /// The bounded buffer between senders and the connection's queue, so that no sender waits for the C client.
+  final class Outbox: @unchecked Sendable {
+    /// The longest that a sender waits for room.
+    private static let patience: TimeInterval = 0.25
+
+    private let limit: Int
+    private let wake: @Sendable () -> Void
+    private let condition: NSCondition = NSCondition()
+    private var messages: [Message] = []
+    /// These two count what was taken as well, until it is released.
+    private var size: Int = 0
+    private var count: Int = 0
+    private var largestPayload: Int = 0
+    private var isConnected: Bool = true
+    private var isClosed: Bool = false
+    /// A sender has waited in vain, and nothing has left since. Others need not try.
+    private var isStuck: Bool = false
+
+    init(limit: Int, wake: @escaping @Sendable () -> Void) { (self.limit, self.wake) = (limit, wake) }
+
+    var isOnline: Bool {
+      get { condition.withLock { isConnected } }
+      set { change { isConnected = newValue } }
+    }
+
+    var unsentCount: Int { condition.withLock { count } }
+
+    func add(_ message: Message) throws {
+      let isFirst = try condition.withLock {
+        try waitForRoom(for: message)
+        messages.append(message)
+        size += message.size
+        count += 1
+        return messages.count == 1
+      }
+      if isFirst { wake() }
+    }
+
+    private func waitForRoom(for message: Message) throws(NATSError) {
+      var deadline: Date?
+      while true {
+        if isClosed { throw .closed }
+        guard message.payload.count <= largestPayload else {
+          throw NATSError(
+            .tooLarge, "The value takes \(message.payload.count) bytes, and the server's limit is \(largestPayload)")
+        }
+        // While connected, one message always fits, however small the buffer.
+        if message.size <= limit - size || isConnected && count == 0 { return }
+        guard isConnected, !isStuck else {
+          let cause = isConnected ? "the server is not keeping up" : "there is no server"
+          throw NATSError(.bufferFull, "The send buffer of \(limit) bytes is full, and \(cause)")
+        }
+        let end = deadline ?? Date(timeIntervalSinceNow: Self.patience)
+        deadline = end
+        if !condition.wait(until: end) { isStuck = true }
+      }
+    }
+
+    func take() -> [Message] {
+      condition.withLock {
+        defer { messages = [] }
+        return messages
+      }
+    }
+
+    /// Gives back the room of messages that were taken.
+    func release(count: Int, size: Int) {
+      change { (self.count, self.size, isStuck) = (self.count - count, self.size - size, false) }
+    }
+
+    func setLargestPayload(_ size: Int) { change { largestPayload = size } }
+
+    /// Refuses later messages.
+    func close() { change { isClosed = true } }
+
+    private func change(_ body: () -> Void) {
+      condition.withLock {
+        body()
+        condition.broadcast()
+      }
+    }
+  }
+#endif

@@ -1,0 +1,96 @@
+#if NATS
+  import Foundation
+  import Observable
+  import ObservableNATS
+  import TestSupport
+  import Testing
+
+  extension Bridge {
+    struct SecurityTests {
+      private static let secret = #"hunter2 "quoted" \ é"#
+      private static let configured = #""hunter2 \"quoted\" \\ é""#
+
+      @Test func aPasswordIsChecked() async throws {
+        let server = try Server("authorization { user: ann, password: \(Self.configured) }")
+        try await server.connect { ($0.user, $0.password) = ("ann", Self.secret) }.flush()
+        let error = await refusal { try await server.connect { ($0.user, $0.password) = ("ann", "hunter3") } }
+        #expect(error?.kind == .unauthorized)
+        #expect(error?.description == "Authorization Violation")
+        #expect(await refusal { try await server.connect() }?.kind == .unauthorized)
+      }
+
+      @Test func aTokenIsChecked() async throws {
+        let server = try Server("authorization { token: \(Self.configured) }")
+        try await server.connect { $0.token = Self.secret }.flush()
+        #expect(await refusal { try await server.connect { $0.token = "hunter3" } }?.kind == .unauthorized)
+      }
+
+      @Test func aChangedPasswordClosesTheConnectionWithTheCause() async throws {
+        let server = try Server("authorization { user: ann, password: old }")
+        let connection = try await NATSConnection.connect(to: ["ann:old@127.0.0.1:\(server.port)"], options: .patient())
+        let (problems, stream) = (connection.problems.log(), try connection.numbers.events.values())
+        server.stop()
+        try server.start("authorization { user: ann, password: new }")
+        #expect(try await stream.next(timeout: .seconds(30)) == nil)
+        #expect(connection.state.value == .closed)
+        #expect(problems.value.last?.description == "The server ended the connection: Authorization Violation")
+      }
+
+      @Test func aRefusedPermissionIsReportedAndTheRestGoesOn() async throws {
+        let rules = "permissions: { publish: { deny: n.mute }, subscribe: { deny: n.deaf } }"
+        let pair = try await Pair("authorization { users: [{ user: ann, password: p, \(rules) }] }") {
+          ($0.user, $0.password) = ("ann", "p")
+        }
+        let problems = pair.here.problems.log()
+        _ = try pair.here.numbers.events(key: "deaf").log()
+        try pair.here.numbers.send(1, key: "mute")
+        #expect(await soon { problems.value.map(\.kind) == [.notPermitted, .notPermitted] })
+        #expect(
+          zip(problems.value, ["n.deaf", "n.mute"]).allSatisfy { $0.description.contains($1) }, "\(problems.value)")
+        try await pair.here.catchUp(pair.there)
+      }
+
+      @Test func tlsNeedsATrustedCertificateForTheRightHost() async throws {
+        let folder = try Folder()
+        func configuration(_ name: String, for host: String) -> String {
+          let path = "\(folder.path)/\(name)"
+          let command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=\(name)"
+          let files = ["-addext", "subjectAltName=\(host)", "-keyout", path + ".key", "-out", path + ".pem"]
+          #expect(Child(command.components(separatedBy: " ") + files).exitStatus() == 0)
+          return "tls { cert_file: \"\(path).pem\", key_file: \"\(path).key\", timeout: 30 }"
+        }
+        let pair = try await Pair(configuration("right", for: "IP:127.0.0.1")) {
+          $0.caFile = folder.path + "/right.pem"
+        }
+        try await pair.here.catchUp(pair.there)
+
+        let untrusted = await refusal { try await pair.server.connect { $0.requiresTLS = true } }
+        #expect(untrusted?.kind == .tls)
+        #expect(untrusted?.description.contains("self-signed") == true)
+        #expect(await refusal { try await pair.server.connect() }?.kind == .tls)
+
+        let impostor = try Server(configuration("wrong", for: "DNS:elsewhere.invalid"))
+        let mismatch = await refusal { try await impostor.connect { $0.caFile = folder.path + "/wrong.pem" } }
+        #expect(mismatch?.description.contains("mismatch") == true)
+
+        let plain = try Server()
+        #expect(await refusal { try await NATSConnection.connect(to: ["tls://127.0.0.1:\(plain.port)"]) }?.kind == .tls)
+        #expect(await refusal { try await plain.connect { $0.requiresTLS = true } }?.kind == .tls)
+      }
+
+      @Test func nothingShowsASecret() async throws {
+        let server = try Server()
+        let options = NATSOptions(user: "ann", password: "hunter2")
+        let connection = try await NATSConnection.connect(
+          to: ["nats://ann:hunter2@127.0.0.1:\(server.port)"], options: options)
+        let error = try #require(await refusal { try await NATSConnection.connect(to: ["nats://127.0.0.1:hunter2"]) })
+        for thing in [options, NATSOptions(token: "hunter2"), connection, error] as [Any] {
+          var text = "\(thing) \(String(reflecting: thing))"
+          dump(thing, to: &text, maxDepth: 4)
+          #expect(!text.contains("hunter2"))
+        }
+        #expect("\(options)".contains("user: ann, password: hidden"))
+      }
+    }
+  }
+#endif

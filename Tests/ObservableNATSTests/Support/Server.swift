@@ -1,0 +1,116 @@
+#if NATS
+  import Foundation
+  import ObservableNATS
+  import TestSupport
+  import Testing
+
+  /// A real nats-server on the loopback address, on ports of its own choice.
+  final class Server: @unchecked Sendable {
+    private let folder: Folder
+    private var child: Child?
+    private var ports: [String: Int] = [:]
+
+    var port: Int { ports["nats"] ?? -1 }
+    var url: String { "nats://127.0.0.1:\(port)" }
+
+    init(_ configuration: String = "") throws {
+      folder = try Folder()
+      try start(configuration)
+    }
+
+    /// Servers that all have routes to each other.
+    static func cluster(of count: Int) async throws -> [Server] {
+      var servers: [Server] = []
+      for _ in 0..<count {
+        let routes = servers.map { "\"nats://127.0.0.1:\($0.ports["cluster"]!)\"" }.joined(separator: ",")
+        servers.append(try Server("cluster { name: test, listen: \"127.0.0.1:-1\", routes: [\(routes)] }"))
+      }
+      try #require(await soon { servers.allSatisfy { $0.report("routez")["num_routes"] as? Int == count - 1 } })
+      return servers
+    }
+
+    /// After a stop, it takes the same port again.
+    func start(_ configuration: String = "") throws {
+      let file = folder.path + "/server.conf"
+      try "listen: \"127.0.0.1:\(port)\"\nhttp: \"127.0.0.1:-1\"\n\(configuration)\n".write(
+        toFile: file, atomically: true, encoding: .utf8)
+      let child = Child(["nats-server", "--config", file, "--ports_file_dir", folder.path])
+      self.child = child
+      let list = URL(fileURLWithPath: "\(folder.path)/nats-server_\(child.process.processIdentifier).ports")
+      var urls: [String: [String]]?
+      _ = eventually {
+        urls = try? JSONDecoder().decode([String: [String]].self, from: Data(contentsOf: list))
+        return urls != nil || !child.process.isRunning
+      }
+      ports = try #require(urls, "nats-server did not start; is it on the PATH?").compactMapValues {
+        URL(string: $0[0])?.port
+      }
+    }
+
+    func stop() { child?.stop() }
+
+    /// Its sockets stay open, and it answers nothing.
+    func freeze() {
+      child?.signal(SIGSTOP)
+      let tasks = "/proc/\(child!.process.processIdentifier)/task"
+      _ = eventually {
+        ((try? FileManager.default.contentsOfDirectory(atPath: tasks)) ?? []).allSatisfy {
+          (try? String(contentsOfFile: "\(tasks)/\($0)/stat", encoding: .utf8))?.contains(") T ") == true
+        }
+      }
+    }
+
+    func thaw() { child?.signal(SIGCONT) }
+
+    func connect(_ change: (inout NATSOptions) -> Void = { _ in }) async throws -> NATSConnection {
+      try await NATSConnection.connect(to: [url], options: .patient(change))
+    }
+
+    /// A client that speaks the protocol itself, as a program in another language would.
+    func stranger() -> FileHandle {
+      let socket = Self.socket(port: port)
+      socket.exchange("CONNECT {\"verbose\":false}\r\n")
+      return socket
+    }
+
+    /// What each client is subscribed to.
+    var clients: [[String]] {
+      let clients = report("connz?subs=1")["connections"] as? [[String: Any]]
+      return clients?.map { ($0["subscriptions_list"] as? [String] ?? []).sorted() } ?? [["no report"]]
+    }
+
+    /// Whether it knows of a subscriber on another server of its cluster.
+    func routes(_ subject: String) -> Bool {
+      let routes = report("routez?subs=1")["routes"] as? [[String: Any]] ?? []
+      return routes.compactMap { $0["subscriptions_list"] as? [String] }.joined().contains(subject)
+    }
+
+    private func report(_ page: String) -> [String: Any] {
+      let socket = Self.socket(port: ports["monitoring"]!)
+      socket.write("GET /\(page) HTTP/1.0\r\n\r\n")
+      _ = socket.read(through: "\r\n\r\n")
+      return (try? JSONSerialization.jsonObject(with: socket.readToEnd() ?? Data())) as? [String: Any] ?? [:]
+    }
+
+    private static func socket(port: Int) -> FileHandle {
+      let socket = Glibc.socket(AF_INET, Int32(SOCK_STREAM.rawValue), 0)
+      var address = sockaddr_in()
+      (address.sin_family, address.sin_port) = (sa_family_t(AF_INET), UInt16(port).bigEndian)
+      address.sin_addr.s_addr = INADDR_LOOPBACK.bigEndian
+      let result = withUnsafeBytes(of: address) {
+        Glibc.connect(socket, $0.baseAddress!.assumingMemoryBound(to: sockaddr.self), socklen_t($0.count))
+      }
+      precondition(result == 0, "Nothing listens on port \(port)")
+      return FileHandle(fileDescriptor: socket, closeOnDealloc: true)
+    }
+  }
+
+  extension FileHandle {
+    /// Returns what the server has said by the time it has dealt with the commands.
+    @discardableResult
+    func exchange(_ commands: String = "") -> String {
+      write(commands + "PING\r\n")
+      return String(decoding: read(through: "PONG\r\n").utf8.dropLast(6), as: UTF8.self).replacing("PING\r\n", with: "")
+    }
+  }
+#endif
