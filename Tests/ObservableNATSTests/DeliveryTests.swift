@@ -98,7 +98,7 @@
         let program = Bundle.main.bundleURL.appendingPathComponent("Chat").path
         let users = ["ann", "bob"].map { name in
           let (input, output, errors) = (Pipe(), Pipe(), Pipe())
-          let child = Child([program, server.url, "our room", name], input: input, output: output, errors: errors)
+          let child = Child([program, server.url, "our room", name], pipes: [input, output, errors])
           #expect(errors.fileHandleForReading.read(through: "\n") == "(connected)\n")
           return (child: child, keyboard: input.fileHandleForWriting, screen: output.fileHandleForReading, errors)
         }

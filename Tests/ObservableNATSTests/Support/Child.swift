@@ -2,38 +2,56 @@
   import Foundation
   import TestSupport
 
-  /// A program that ends with this object, or with the test's process if that dies first.
+  /// A program that ends with this object, or with the test's process if that dies first. Foundation's `Process` leaks,
+  /// which would hide the bridge's own leaks.
   final class Child: Sendable {
-    let process = Process()
-    private let parent: Worker
+    let id: pid_t
+    private let status = Locked<Int32?>(nil)
 
-    init(_ command: [String], input: Pipe? = nil, output: Pipe? = nil, errors: Pipe? = nil) {
-      process.executableURL = URL(fileURLWithPath: "/usr/bin/env")
-      process.arguments = ["setpriv", "--pdeathsig", "KILL"] + command
-      process.standardInput = input ?? FileHandle.nullDevice
-      process.standardOutput = output ?? FileHandle.nullDevice
-      process.standardError = errors ?? FileHandle.nullDevice
-      let (started, ended) = (DispatchSemaphore(value: 0), DispatchSemaphore(value: 0))
-      process.terminationHandler = { _ in ended.signal() }
+    /// The pipes are its input, output and errors.
+    init(_ command: [String], pipes: [Pipe] = []) {
+      let (started, id) = (DispatchSemaphore(value: 0), Locked<pid_t>(0))
       // The death signal comes when the starting thread ends, so that thread stays.
-      parent = Worker { [process] in
-        do { try process.run() } catch { fatalError("Cannot run \(command): \(error)") }
+      _ = Worker { [status] in
+        id.value = Self.spawn(["setpriv", "--pdeathsig", "KILL"] + command, pipes: pipes)
         started.signal()
-        ended.wait()
+        var result: Int32 = 0
+        while waitpid(id.value, &result, 0) < 0, errno == EINTR {}
+        status.value = result
       }
       started.waitOrStop("\(command) to start")
+      self.id = id.value
     }
 
     deinit { stop() }
 
-    func signal(_ signal: Int32) { if process.isRunning { kill(process.processIdentifier, signal) } }
+    var isRunning: Bool { status.value == nil }
+
+    func signal(_ signal: Int32) { if isRunning { kill(id, signal) } }
 
     func stop() {
       signal(SIGKILL)
-      _ = eventually { parent.isFinished }
+      _ = exitStatus()
     }
 
-    func exitStatus() -> Int32? { eventually { parent.isFinished } ? process.terminationStatus : nil }
+    func exitStatus() -> Int32? { eventually { !isRunning } ? status.value : nil }
+
+    private static func spawn(_ command: [String], pipes: [Pipe]) -> pid_t {
+      var (id, actions) = (pid_t(0), posix_spawn_file_actions_t())
+      posix_spawn_file_actions_init(&actions)
+      defer { posix_spawn_file_actions_destroy(&actions) }
+      for target in Int32(0)..<3 { posix_spawn_file_actions_addopen(&actions, target, "/dev/null", O_RDWR, 0) }
+      for (target, pipe) in pipes.enumerated() {
+        let ends = [pipe.fileHandleForReading.fileDescriptor, pipe.fileHandleForWriting.fileDescriptor]
+        for end in ends { _ = fcntl(end, F_SETFD, FD_CLOEXEC) }
+        posix_spawn_file_actions_adddup2(&actions, ends[target == 0 ? 0 : 1], Int32(target))
+      }
+      let arguments = command.map { strdup($0) }
+      defer { for argument in arguments { free(argument) } }
+      precondition(
+        posix_spawnp(&id, command[0], &actions, nil, arguments + [nil], environ) == 0, "Cannot run \(command)")
+      return id
+    }
   }
 
   /// A folder that goes with this object.

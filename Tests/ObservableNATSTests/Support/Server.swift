@@ -36,11 +36,11 @@
         toFile: file, atomically: true, encoding: .utf8)
       let child = Child(["nats-server", "--config", file, "--ports_file_dir", folder.path])
       self.child = child
-      let list = URL(fileURLWithPath: "\(folder.path)/nats-server_\(child.process.processIdentifier).ports")
+      let list = "\(folder.path)/nats-server_\(child.id).ports"
       var urls: [String: [String]]?
       _ = eventually {
-        urls = try? JSONDecoder().decode([String: [String]].self, from: Data(contentsOf: list))
-        return urls != nil || !child.process.isRunning
+        urls = try? JSONDecoder().decode([String: [String]].self, from: Self.contents(of: list))
+        return urls != nil || !child.isRunning
       }
       ports = try #require(urls, "nats-server did not start; is it on the PATH?").compactMapValues {
         URL(string: $0[0])?.port
@@ -52,10 +52,10 @@
     /// Its sockets stay open, and it answers nothing.
     func freeze() {
       child?.signal(SIGSTOP)
-      let tasks = "/proc/\(child!.process.processIdentifier)/task"
+      let tasks = "/proc/\(child!.id)/task"
       _ = eventually {
         ((try? FileManager.default.contentsOfDirectory(atPath: tasks)) ?? []).allSatisfy {
-          (try? String(contentsOfFile: "\(tasks)/\($0)/stat", encoding: .utf8))?.contains(") T ") == true
+          String(decoding: Self.contents(of: "\(tasks)/\($0)/stat"), as: UTF8.self).contains(") T ")
         }
       }
     }
@@ -90,6 +90,11 @@
       socket.write("GET /\(page) HTTP/1.0\r\n\r\n")
       _ = socket.read(through: "\r\n\r\n")
       return (try? JSONSerialization.jsonObject(with: socket.readToEnd() ?? Data())) as? [String: Any] ?? [:]
+    }
+
+    /// `Data(contentsOf:)` leaks on an empty file.
+    private static func contents(of path: String) -> Data {
+      (try? FileHandle(forReadingAtPath: path)?.readToEnd()) ?? Data()
     }
 
     private static func socket(port: Int) -> FileHandle {
