@@ -70,7 +70,7 @@
         let echo = there.events(key: "ask").subscribe { try? there.send($0, key: "answer\($0)") }
         try await pair.there.flush()
         @Sendable func ask(_ number: Int) {
-          here.events(key: "answer\(number)").once {
+          here.events(key: "answer\(number)").subscribe {
             answers.add($0)
             if $0 < 99 { ask($0 + 1) }
           }.detach()

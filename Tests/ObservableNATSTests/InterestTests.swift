@@ -1,9 +1,10 @@
 #if NATS
   import Foundation
   import Observable
-  import ObservableNATS
   import TestSupport
   import Testing
+
+  @testable import ObservableNATS
 
   extension Bridge {
     struct InterestTests {
@@ -44,6 +45,22 @@
         for worker in churn { worker.join() }
         #expect(await soon { server.clients == [[], []] })
         extendLifetime((connection, stranger))
+      }
+
+      @Test func aSubscriptionThatDemandNeverAnnouncesComesAndGoes() throws {
+        let (server, client, router, interests) = (try Server(), Client(), Router(), Interests())
+        try client.connect(to: [server.url], options: .patient())
+        defer { client.close() }
+        func settle(everything: Bool) throws -> [[String]] {
+          interests.settle(client, with: router, everything: everything) { Issue.record($0) }
+          try client.flush(timeout: .seconds(30))
+          return server.clients
+        }
+        let token = router.subscribe(key: "n.a") { _ in }
+        #expect(try settle(everything: true) == [["n.a"]])
+        token.cancel()
+        #expect(try settle(everything: false) == [[]])
+        #expect(!interests.hasDoubts)
       }
 
       @Test func subscriptionsReturnToZeroAfterALongHistory() async throws {
