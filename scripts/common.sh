@@ -30,16 +30,34 @@ need() { command -v "$1" >/dev/null || install_package "${2:-$1}"; }
 
 need_swift() { command -v swift >/dev/null || fail "install Swift 6.2 or later, and try again"; }
 
-has_concurrency_kit() {
+has_header() {
   local compiler
   compiler=$(dirname "$(readlink -f "$(command -v swift)")")/clang
   [[ -x $compiler ]] || compiler=$(command -v clang || command -v cc)
-  echo '#include <ck_epoch.h>' | "$compiler" -x c -E - >/dev/null 2>&1
+  echo "#include <$1>" | "$compiler" -x c -E - >/dev/null 2>&1
 }
 
 need_concurrency_kit() {
   need_swift
-  [[ $(uname) != Linux ]] || has_concurrency_kit || install_package libck-dev
+  [[ $(uname) != Linux ]] || has_header ck_epoch.h || install_package libck-dev
+}
+
+need_nats() {
+  # Debian puts the server in /usr/sbin.
+  export PATH=$PATH:/usr/sbin
+  has_header nats/nats.h || install_package libnats-dev
+  need nats-server
+  need setpriv util-linux
+}
+
+# Starts a NATS server on the loopback address, which ends with the script, and sets $nats_url. Needs $scratch.
+start_nats_server() {
+  setpriv --pdeathsig KILL nats-server --addr 127.0.0.1 --port -1 --ports_file_dir "$scratch" 2>"$scratch/server.log" &
+  for _ in {1..300}; do
+    nats_url=$(grep -so 'nats://[0-9.:]*' "$scratch/nats-server_$!.ports") && return
+    sleep 0.1
+  done
+  fail "nats-server did not start: $(cat "$scratch/server.log")"
 }
 
 # Sets $scratch to a folder that goes when the script ends.
