@@ -101,11 +101,16 @@
       }
 
       @Test func aSilentServerIsNoticedAndUsedAgain() async throws {
-        let pair = try await Pair { $0.pingInterval = .milliseconds(200) }
-        pair.server.freeze()
-        #expect(await pair.here.reaches(.reconnecting))
-        pair.server.thaw()
-        try await pair.here.catchUp(pair.there)
+        let server = try Server()
+        let (wary, other) = (
+          try await server.connect { $0.pingInterval = .milliseconds(500) }, try await server.connect()
+        )
+        server.freeze()
+        #expect(await wary.reaches(.reconnecting))
+        server.thaw()
+        try await wary.catchUp(other)
+        try await other.catchUp(wary)
+        extendLifetime(server)
       }
 
       @Test func flushThrowsWithoutAServerAndWhenCancelled() async throws {
