@@ -31,7 +31,7 @@ final class ActorSubscription<Value: Sendable>: MailboxSubscription<Value>, @unc
         cancel()
       }
       var slept = false
-      await withUnsafeContinuation { continuation in
+      await withCheckedContinuation { continuation in
         slept = mailbox.sleep(.task(continuation))
         if !slept { continuation.resume() }
       }

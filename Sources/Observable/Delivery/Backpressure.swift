@@ -53,7 +53,7 @@ extension Mailbox: BoundedMailbox {
   nonisolated(nonsending) func waitUntilWithinBound() async {
     let number = nextWaiterNumber()
     await withTaskCancellationHandler {
-      await withUnsafeContinuation { continuation in
+      await withCheckedContinuation { continuation in
         let waits = withBothLocks {
           guard waitingCountUnderLocks > bound, !isFinished, !Task.isCancelled else { return false }
           (senders[number], hasSenders) = (continuation, true)
@@ -67,7 +67,7 @@ extension Mailbox: BoundedMailbox {
   }
 
   @usableFromInline
-  func takeSendersUnderLocks() -> [UnsafeContinuation<Void, Never>] {
+  func takeSendersUnderLocks() -> [CheckedContinuation<Void, Never>] {
     defer { (senders, hasSenders) = ([:], false) }
     return Array(senders.values)
   }

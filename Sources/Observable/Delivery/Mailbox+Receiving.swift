@@ -118,12 +118,14 @@ extension Mailbox {
           if let value = take() { return .value(value) }
           if hasEnded { return .end }
           if let timeout, timeout <= .zero { return .timedOut }
-          let reading: Reading? = await withUnsafeContinuation(isolation: isolation) { continuation in
+          let reading: Reading? = await withCheckedContinuation(isolation: isolation) { continuation in
             guard addReader(Waiter(number: number, continuation: continuation)) else {
               return continuation.resume(returning: nil)
             }
             timer = timeout.map { startTimer(for: number, after: $0) }
           }
+          // If it was resumed before it had suspended, only this shows ThreadSanitizer that the sender came first.
+          inLock.withLock {}
           if let reading { return reading }
         }
       }, onCancel: onCancel, isolation: isolation)

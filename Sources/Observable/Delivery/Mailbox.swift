@@ -9,6 +9,7 @@ import Synchronization
 /// `room` to 0 there. The next sender then takes the slow path, which wakes it. `Tests/Spin/mailbox.pml` models this.
 ///
 /// This file has the senders' side, and `Mailbox+Receiving.swift` the other. No value is released under a lock.
+/// Continuations are the checked kind, since ThreadSanitizer reports a false race in an unsafe one that is resumed early.
 @usableFromInline
 final class Mailbox<Value: Sendable>: @unchecked Sendable {
   @usableFromInline
@@ -49,7 +50,7 @@ final class Mailbox<Value: Sendable>: @unchecked Sendable {
   var outbox: Outbox = Outbox()
   /// Senders that wait for the mailbox to be within its bound. Changed under both locks.
   @usableFromInline @exclusivity(unchecked)
-  var senders: [Int: UnsafeContinuation<Void, Never>] = [:]
+  var senders: [Int: CheckedContinuation<Void, Never>] = [:]
   @usableFromInline @exclusivity(unchecked)
   var hasSenders: Bool = false
 
@@ -150,13 +151,13 @@ final class Mailbox<Value: Sendable>: @unchecked Sendable {
 struct Waiter<Outcome> {
   let number: Int
   @usableFromInline
-  let continuation: UnsafeContinuation<Outcome, Never>
+  let continuation: CheckedContinuation<Outcome, Never>
 }
 
 /// How to wake the handler's side of a mailbox.
 @usableFromInline
 enum Sleeper {
-  case task(UnsafeContinuation<Void, Never>)
+  case task(CheckedContinuation<Void, Never>)
   /// Starts a task or enqueues a block.
   case start(@Sendable () -> Void)
 

@@ -21,7 +21,7 @@ struct Backoff {
   /// Unlike `Task.sleep`, it pauses in a cancelled task too.
   mutating func suspend() async {
     let end = DispatchTime.now() + .microseconds(next())
-    await withUnsafeContinuation { done in DispatchQueue.global().asyncAfter(deadline: end) { done.resume() } }
+    await withCheckedContinuation { done in DispatchQueue.global().asyncAfter(deadline: end) { done.resume() } }
   }
 }
 
