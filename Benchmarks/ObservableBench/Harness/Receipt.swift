@@ -14,7 +14,8 @@ final class Receipt: Sendable {
 
   /// Sends, and waits until all has arrived. If `patience` runs out first, the sum falls short.
   static func workload(
-    _ sender: Sender<Receipt?>, _ shape: Shape, keeping kept: [AnyObject], patience: DispatchTimeInterval = .seconds(60)
+    _ sender: Sender<Receipt?>, _ shape: Shape, keeping kept: [AnyObject],
+    patience: DispatchTimeInterval = usualPatience
   ) -> Workload {
     Workload(
       run: { operations, tick in
@@ -60,3 +61,10 @@ final class Inbox: Sendable {
     receipt?.sign(tally)
   }
 }
+
+#if DEBUG
+  /// In the test suite, a receiver's task may be in line behind every other test.
+  private let usualPatience: DispatchTimeInterval = .seconds(600)
+#else
+  private let usualPatience: DispatchTimeInterval = .seconds(60)
+#endif

@@ -46,7 +46,7 @@ struct DemandTests {
   }
 
   @Test(arguments: Backend.available)
-  func aHandlerMaySubscribeAndIsNotNested(_ backend: Backend) {
+  func aHandlerMaySubscribeAndIsNotNested(_ backend: Backend) async {
     let (emitter, log) = (KeyedEmitter<Int, Int>(backend: backend), Log<Int>())
     emitter.demand.subscribe { [unowned emitter] key, isObserved in
       guard isObserved else { return }
@@ -54,7 +54,7 @@ struct DemandTests {
       log.add(key)
     }.detach()
     emitter.subscribe(key: 0) { _ in }.detach()
-    #expect(eventually { log.value == Array(0...200) })
+    #expect(await soon { log.value == Array(0...200) })
     extendLifetime(emitter)
   }
 
@@ -77,7 +77,7 @@ struct DemandTests {
   }
 
   @Test(arguments: Backend.available)
-  func demandAlternatesAndEndsOnTheTruthUnderRaces(_ backend: Backend) {
+  func demandAlternatesAndEndsOnTheTruthUnderRaces(_ backend: Backend) async {
     let (emitter, inside, faults) = (KeyedEmitter<Int, Int>(backend: backend), Locked(0), Locked(0))
     let views = (0..<4).map { _ in Locked(Set<Int>()) }
     onThreads(4) { thread in
@@ -94,7 +94,7 @@ struct DemandTests {
       }
       emitter.subscribe(key: thread + 1) { _ in }.detach()
     }
-    #expect(eventually { views.allSatisfy { $0.value == [1, 2, 3, 4] } })
+    #expect(await soon { views.allSatisfy { $0.value == [1, 2, 3, 4] } })
     #expect(faults.value == 0)
     extendLifetime(emitter)
   }
