@@ -56,13 +56,22 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
 
   func watch(_ watcher: any KeyWatcher) { storage.made().watch(watcher) }
 
-  /// Calls the stored handlers under a key, in order.
+  /// Calls the unkeyed handlers, in order.
   @inlinable @inline(__always)
-  func send<Key>(_ message: Message, at key: TableKey<Key> = TableKey<Never>.unkeyed) {
+  func send(_ message: Message) {
     #if CK_BACKEND
-      if let ckTable = storage.ckTable { return ckTable.send(message, at: key) }
+      if let table = storage.ckTable { return table.send(message, in: table.beginWalk(at: TableKey<Never>.unkeyed)) }
     #endif
-    storage.withDispatchTable { $0.send(message, at: key) }
+    storage.withDispatchTable { $0.send(message, at: TableKey<Never>.unkeyed) }
+  }
+
+  /// Calls the handlers of an exact key, in order. It takes no ``TableKey``, which would retain the key several times.
+  @inlinable @inline(__always)
+  func send(_ message: Message, key: some Hashable) {
+    #if CK_BACKEND
+      if let table = storage.ckTable { return table.send(message, in: table.beginWalk(exact: key)) }
+    #endif
+    storage.withDispatchTable { $0.send(message, at: .exact(key)) }
   }
 
   /// Calls the unkeyed handlers after `first`, which runs once the notification has begun: it can neither add to those
@@ -70,7 +79,11 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
   @inlinable @inline(__always)
   func send(_ message: Message, after first: () -> Void) {
     #if CK_BACKEND
-      if let ckTable = storage.ckTable { return ckTable.send(message, at: TableKey<Never>.unkeyed, after: first) }
+      if let table = storage.ckTable {
+        let walk = table.beginWalk(at: TableKey<Never>.unkeyed)
+        first()
+        return table.send(message, in: walk)
+      }
     #endif
     if let table = storage.dispatchTable { table.send(message, after: first) } else { first() }
   }

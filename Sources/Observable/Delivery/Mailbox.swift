@@ -38,10 +38,12 @@ final class Mailbox<Value: Sendable>: @unchecked Sendable {
   /// A stream's iterators that wait, longest first. Each is handed its value directly.
   @usableFromInline @exclusivity(unchecked)
   var readers: [Waiter<Reading?>] = []
-  @exclusivity(unchecked) var lastWaiterNumber: Int = 0
+  @usableFromInline @exclusivity(unchecked)
+  var lastWaiterNumber: Int = 0
 
   /// Keeps the two sides on different cache lines.
-  private let padding: SIMD8<UInt64> = .zero
+  @usableFromInline
+  let padding: SIMD8<UInt64> = .zero
 
   // The receiver's lock guards these.
   @usableFromInline

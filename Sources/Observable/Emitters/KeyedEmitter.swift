@@ -73,7 +73,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   }
 
   @inlinable @inline(__always)
-  func sendToKey(_ value: Value, key: Key) { subscribers.table.send(value, at: .exact(key)) }
+  func sendToKey(_ value: Value, key: Key) { subscribers.table.send(value, key: key) }
 
   @inlinable @inline(never)
   func sendToBoth(_ value: Value, key: Key) { everyKey.table.send((key, value)) { sendToKey(value, key: key) } }

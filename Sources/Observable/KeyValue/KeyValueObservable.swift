@@ -20,7 +20,7 @@ extension KeyValueObservable {
   @inlinable
   public func didChangeValue(for keyPath: PartialKeyPath<Self>) {
     let store = observationStore
-    store.table.send(self, at: .exact(keyPath as AnyKeyPath))
+    store.table.send(self, key: keyPath as AnyKeyPath)
     extendLifetime(store)  // A handler may replace the store.
   }
 

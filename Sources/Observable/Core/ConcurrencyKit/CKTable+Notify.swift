@@ -6,9 +6,7 @@
   /// The loops are `while` loops because a range allocates in debug builds.
   extension CKTable {
     @inlinable @inline(__always)
-    func send<Key, Message>(_ message: Message, at key: TableKey<Key>, after first: () -> Void = {}) {
-      let walk = beginWalk(at: key)
-      first()
+    func send<Message>(_ message: Message, in walk: oc_walk) {
       var index = 0
       while index < walk.count {
         let node = CKNode(oc_walk_node(walk, index).unsafelyUnwrapped)
@@ -53,10 +51,15 @@
       case .unkeyed:
         return oc_walk_unkeyed(pointer).checkingDepth()
       case .exact(let key):
-        return beginWalk(KeyWords(exact: key)) { $0.holds(exactly: key) }
+        return beginWalk(exact: key)
       case .erased(let key):
         return KeyWords.needsErasing(key) ? beginWalk(erasing: key) : beginWalk(KeyWords(exact: key)) { $0.holds(key) }
       }
+    }
+
+    @inlinable @inline(__always)
+    func beginWalk<Key: Hashable>(exact key: Key) -> oc_walk {
+      beginWalk(KeyWords(exact: key)) { KeyWords.areIdentical($0.key(as: Key.self), key) || $0.holds(exactly: key) }
     }
 
     @inlinable @inline(never)

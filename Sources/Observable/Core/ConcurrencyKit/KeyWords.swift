@@ -53,6 +53,15 @@
       }
     }
 
+    /// Whether two keys are certainly equal, by their bits. It spares `==` on two copies of one string their retains.
+    @inlinable @inline(__always)
+    static func areIdentical<Key>(_ first: Key, _ second: Key) -> Bool {
+      guard Key.self == String.self || Key.self == Notification.Name.self, MemoryLayout<Key>.size == 16 else {
+        return false
+      }
+      return unsafeBitCast(first, to: (UInt64, UInt64).self) == unsafeBitCast(second, to: (UInt64, UInt64).self)
+    }
+
     /// The key's value, if it is of a standard integer type and fits.
     @inlinable @inline(__always)
     static func integer<Key>(_ key: Key) -> Int? {
