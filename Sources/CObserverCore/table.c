@@ -69,10 +69,15 @@ typedef void bucket_action(oc_edit *edit, oc_bucket *bucket, const void *context
 // Acts on the buckets that have a list.
 static void each_bucket(oc_edit *edit, oc_selection selection, bucket_action *action, const void *context) {
   oc_table *table = &edit->store->table;
-  oc_bucket *one = selection.scope == OC_ONE_KEY ? current_bucket(table, selection.key) : &table->unkeyed;
-  if (selection.scope != OC_EVERY_KEY && one != NULL && one->list != NULL)
-    action(edit, one, context);
-  if (selection.scope == OC_ONE_KEY || table->map == NULL)
+  if (selection.scope == OC_ONE_KEY) {
+    oc_bucket *bucket = current_bucket(table, selection.key);
+    if (bucket != NULL && bucket->list != NULL)
+      action(edit, bucket, context);
+    return;
+  }
+  if (selection.scope == OC_EVERYTHING && table->unkeyed.list != NULL)
+    action(edit, &table->unkeyed, context);
+  if (table->map == NULL)
     return;
   ck_ht_iterator_t iterator = CK_HT_ITERATOR_INITIALIZER;
   for (ck_ht_entry_t *entry; ck_ht_next(&table->map->table, &iterator, &entry);) {

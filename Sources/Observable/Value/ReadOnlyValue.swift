@@ -100,7 +100,10 @@ private func snapshots(of boxes: [Input]) -> Events<Snapshot> {
       chain.subscribers.table.add(Entry { [count = boxes.count] in if $0.new.count == count { sink.call($0.new) } })
       for box in boxes {
         let update = Sink<any Sendable> { [identity = box.identity] value in
-          chain.modify { ($0[identity] = value, true) }
+          chain.modify { snapshot in
+            snapshot[identity] = value
+            return ((), true)
+          }
         }
         box.events().source.connect(update, &wiring)
       }
