@@ -45,11 +45,12 @@ public final class ObserverToken: Sendable {
 
   /// Ends the subscription, and waits for the calls of its handler that are running on other threads.
   ///
-  /// Inside any callback, where waiting could deadlock, it only cancels. An `async` handler that is suspended may need
-  /// the very thread that waits, so for those it waits 10 ms at most. To wait for one, use the source's `finishAndWait()`.
+  /// Inside any callback, where waiting could deadlock, it only cancels. The handler of a mailbox on an actor may be
+  /// suspended and need the very thread that waits, so for that it waits 10 ms at most. To wait longer, use the source's
+  /// `finishAndWait()`.
   ///
-  /// - Returns: `true` if the handler is not running and never will again; `false` inside a callback, or if an `async`
-  ///   handler has not ended.
+  /// - Returns: `true` if the handler is not running and never will again; `false` inside a callback, or if a call on an
+  ///   actor has not ended.
   @discardableResult
   public func cancelAndWait() -> Bool {
     cancel()

@@ -184,6 +184,6 @@ private struct Hashed: Hashable {
 
   // swift-format-ignore: NoLeadingUnderscores
   func _rawHashValue(seed: Int) -> Int {
-    Int(truncatingIfNeeded: (value ^ UInt64(truncatingIfNeeded: seed)) &* 0x9E37_79B9_7F4A_7C15 >> 32 ^ value)
+    Int(truncatingIfNeeded: ((value ^ UInt64(truncatingIfNeeded: seed)) &* 0x9E37_79B9_7F4A_7C15) >> 32)
   }
 }
