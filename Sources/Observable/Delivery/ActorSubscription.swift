@@ -60,9 +60,14 @@ final class ActorSubscription<Value: Sendable>: MailboxSubscription<Value>, @unc
     // Two handlers that both finish their source do not wait for each other, nor does one wait for itself.
     if caller.isCurrent { return { task.isFinishing || isDone() } }
     guard caller === task else { return isDone }
-    // The handler started this task, and may be waiting for it. A call that lasts a second is taken to be.
-    let (call, end) = (mailbox.positionInHand, uptime() + 1_000_000_000)
-    return { [mailbox] in isDone() || (uptime() > end && call != nil && mailbox.positionInHand == call) }
+    // The handler started this task, and may be waiting for it. A call that lasts through a second's looks is taken to
+    // be. They are counted, not timed, since a busy pool holds up the call and the looks alike.
+    let call = mailbox.positionInHand
+    var looks = 0
+    return { [mailbox] in
+      looks += 1
+      return isDone() || (looks > 1000 && call != nil && mailbox.positionInHand == call)
+    }
   }
 
   override var isAwaited: Bool { true }
