@@ -63,6 +63,7 @@ struct FlowTests {
     }
     emitter.send(0)
     #expect(await soon { log.value == [0, 1, 2, 3] })
+    await emitter.finishAndWait()
     extendLifetime(desk)
   }
 
