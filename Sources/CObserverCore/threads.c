@@ -54,6 +54,8 @@ void *oc_thread_register(void) {
     thread->top = thread->frames;
     ck_epoch_register(&epoch, &thread->record, NULL);
     OC_ADD(record_count, 1);
+  } else {
+    (void)OC_LOAD(record_count); // Shows ThreadSanitizer that the record was set up before we use it.
   }
   OC_PUSH(living, thread, next);
   if (pthread_setspecific(exit_key, thread) != 0)

@@ -21,9 +21,12 @@
 #define OC_EXCHANGE(field, value) __atomic_exchange_n(&(field), (value), __ATOMIC_ACQ_REL)
 #define OC_REPLACE(field, expected, value)                                                                   \
   __atomic_compare_exchange_n(&(field), &(expected), (value), false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
-// Pushes on a lock-free stack.
+// Pushes on a lock-free stack. It does not acquire, which would order two senders and so hide their race from
+// ThreadSanitizer.
 #define OC_PUSH(head, item, link)                                                                            \
-  for (__typeof__(head) top = OC_LOAD(head); OC_STORE((item)->link, top), !OC_REPLACE(head, top, item);) {   \
+  for (__typeof__(head) top = __atomic_load_n(&(head), __ATOMIC_RELAXED);                                    \
+       OC_STORE((item)->link, top), !__atomic_compare_exchange_n(&(head), &top, (item), true,                \
+                                                                 __ATOMIC_RELEASE, __ATOMIC_RELAXED);) {     \
   }
 #define OC_FENCE() __atomic_thread_fence(__ATOMIC_SEQ_CST)
 #define OC_INLINE static inline __attribute__((always_inline))
