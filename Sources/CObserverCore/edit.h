@@ -3,6 +3,7 @@
 #pragma once
 
 #include "garbage.h"
+#include "oc_node.h"
 #include "store.h"
 
 typedef struct oc_edit {

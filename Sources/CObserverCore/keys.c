@@ -3,7 +3,6 @@
 #include "list.h"
 #include "map.h"
 #include "oc_runtime.h"
-#include "oc_walk.h"
 #include "store.h"
 
 oc_bucket *oc_keys_find(oc_table *table, oc_key key, const oc_bucket *previous) {

@@ -6,7 +6,6 @@
 #ifdef OC_ENABLED
 #include "map.h"
 #include "allocate.h"
-#include "oc_walk.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,8 @@
-// The ck_ht from a hash to the first bucket of its chain. Readers have oc_chain; these are for writers.
+// The ck_ht from a hash to the first bucket of its chain. Readers have oc_lookup.h; these are for writers.
 #pragma once
 
 #include "garbage.h"
+#include "oc_lookup.h"
 
 void oc_map_insert(oc_table *table, oc_pile *pile, uint64_t hash, oc_bucket *first, const void *hint);
 void oc_map_remove(oc_map *map, uint64_t hash, const oc_bucket *first);

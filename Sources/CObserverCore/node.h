@@ -6,7 +6,7 @@
 // - The memory, the attachment and the owner's address go with the last reference.
 #pragma once
 
-#include "oc_table.h"
+#include "oc_node.h"
 
 // Under the table's lock. The one reference is the list's.
 oc_node *oc_node_create(oc_table *table, oc_entry entry);

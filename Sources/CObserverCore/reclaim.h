@@ -6,6 +6,7 @@
 #pragma once
 
 #include "edit.h"
+#include "oc_reclaim.h"
 
 // Ends an edit.
 void oc_commit(oc_edit *edit);

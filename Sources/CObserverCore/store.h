@@ -3,7 +3,7 @@
 
 #include "allocate.h"
 #include "index.h"
-#include "oc_table.h"
+#include "oc_store.h"
 #include <pthread.h>
 
 extern oc_callbacks oc_swift;

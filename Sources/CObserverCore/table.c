@@ -4,6 +4,7 @@
 #include "keys.h"
 #include "node.h"
 #include "oc_runtime.h"
+#include "oc_table.h"
 #include "reaper.h"
 #include "reclaim.h"
 #include "threads.h"

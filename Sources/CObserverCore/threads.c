@@ -3,7 +3,6 @@
 #ifdef OC_ENABLED
 #include "threads.h"
 #include "allocate.h"
-#include "oc_table.h"
 
 #include <pthread.h>
 #include <time.h>

@@ -1,7 +1,7 @@
 // The record of each thread that notifies: its epoch record and its frames. Any thread may call all of this.
 #pragma once
 
-#include "oc_walk.h"
+#include "oc_frame.h"
 
 void oc_threads_start(void);
 // Calls `visit` with a copy of every frame of every living thread, and whether it is this thread's.

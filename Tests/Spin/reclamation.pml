@@ -1,4 +1,4 @@
-/* "Epoch to find, pin to deliver": oc_walk.h, reclaim.c, reaper.c and threads.c, over ck_epoch 0.7.1.
+/* "Epoch to find, pin to deliver": oc_walk.h, oc_frame.h, reclaim.c, reaper.c and threads.c, over ck_epoch 0.7.1.
 
    Readers walk a list while a writer replaces it. No version may be freed under a reader, and every replaced
    version must be freed in the end. Each FAULT_ macro removes one safeguard, and must make that fail. */

@@ -2,39 +2,14 @@
 // take turns under its lock, and release Swift objects only after they have let go of it.
 #pragma once
 
-#include "oc_layout.h"
-
-// The core's calls up to Swift.
-typedef struct oc_callbacks {
-  bool (*keys_are_equal)(void *box, void *other); // The only one that runs under a table's lock.
-  void (*key_did_change)(void *watcher, void *box);
-  void (*release)(void *object); // For whatever may run a client's deinit. The object may be NULL.
-} oc_callbacks;
+#include "oc_node.h"
+#include "oc_store.h"
 
 // Once, before anything else.
 void oc_start(oc_callbacks callbacks);
 
-oc_table *oc_table_create(void);
-
-// Gives up the creator's reference. Close the table first.
-void oc_table_release(oc_table *table);
-
-// What to add; every part is optional. The table takes over the handler, and takes its own counts on the
-// owner and the attachment.
-typedef struct oc_entry {
-  oc_handler handler;
-  void *owner;
-  void *attachment;
-  bool hands_owner;
-} oc_entry;
-
 // Returns a handle, which keeps the memory of the node but not its handler; or NULL if the table is closed.
 oc_node *oc_table_add(oc_table *table, oc_key key, oc_entry entry);
-void oc_node_release(oc_node *node);
-
-OC_INLINE void oc_node_retain(oc_node *node) {
-  __atomic_fetch_add(&node->references, 1, __ATOMIC_RELAXED);
-}
 
 // If the owner is under the key already, that node only gains the attachment. If it had one, it keeps that,
 // which is returned retained.
@@ -60,10 +35,6 @@ void oc_table_remove(oc_table *table, oc_selection selection, oc_visitor visit, 
 
 void oc_node_cancel(oc_node *node);
 
-// Releases a cancelled node's handler and returns true, unless it is being called. `cursors_show` says that
-// there has been a barrier since it was cancelled.
-bool oc_node_release_if_idle(oc_node *node, bool cursors_show);
-
 // Later walks of the key do not find its present nodes. Each goes once the walks under way have passed it.
 void oc_table_end(oc_table *table, oc_key key);
 
@@ -74,19 +45,9 @@ void oc_table_close(oc_table *table);
 // the unkeyed list. The table keeps it until it closes. Call it once.
 void oc_table_watch(oc_table *table, void *watcher);
 
-typedef struct oc_counts {
-  intptr_t registrations;
-  intptr_t keys;
-  intptr_t ending; // Nodes of ended keys, which count as neither.
-} oc_counts;
-
 // With `sweep`, and for one key always, dead owners are removed first.
 oc_counts oc_table_counts(oc_table *table, bool sweep);
 intptr_t oc_table_count(oc_table *table, oc_key key);
-
-// How many nodes, and how many threads' records, exist in the process.
-intptr_t oc_live_nodes(void);
-intptr_t oc_thread_records(bool only_scanned);
 
 OC_INLINE const char *oc_concurrency_kit_version(void) {
   return CK_VERSION;

@@ -1,4 +1,10 @@
-// The notification path. Any thread may call all of this at any time; none of it takes a lock.
+// The notification path. Any thread may call all of this at any time. Finding a list and stepping through it
+// take no lock and wait for no writer. Two rare steps may take a lock:
+//
+// - A thread's first frame registers the thread, which may map pages and allocate. Its exit then takes a lock
+//   that exiting threads share.
+// - Leaving a cancelled node, or abandoning a dead one, may start the reaper's thread or release the handler.
+//   That frees memory and runs the client's deinits, which may do anything, such as edit this table.
 //
 // Why it is safe:
 //
@@ -12,68 +18,10 @@
 //    (membarrier) before it believes a cursor. So either it sees the cursor, or the walk sees the flag.
 #pragma once
 
-#include "oc_hash.h"
-
-// A frame, and the nodes that were in the list when the walk began.
-typedef struct oc_walk {
-  void *thread; // An oc_thread, which Swift cannot import.
-  oc_frame *frame;
-  oc_list *list;
-  intptr_t count;
-} oc_walk;
-
-extern _Thread_local oc_thread *oc_this_thread;
-
-__attribute__((cold)) void *oc_thread_register(void);
-
-// How many walks and single calls this thread is inside.
-intptr_t oc_depth(void);
-
-// The first bucket with this hash. Call it in an epoch section or under the table's lock.
-oc_bucket *oc_chain(oc_map *map, uint64_t hash);
-
-// The same, for a key's words.
-OC_INLINE oc_bucket *oc_chain_for_key(oc_table *table, uint64_t low, uint64_t high) {
-  uint64_t hash = oc_hash(low, high);
-  oc_map *map = OC_LOAD(table->map);
-  if (map == NULL)
-    return NULL;
-  oc_bucket *first = OC_LOAD(map->shortcuts[hash & map->shortcut_mask]);
-  if (OC_UNLIKELY(first == NULL || first->key.low != low || first->key.high != high))
-    return oc_chain(map, hash);
-  return first;
-}
-
-OC_INLINE oc_walk oc_push_frame(uintptr_t table) {
-  oc_thread *thread = oc_this_thread;
-  if (OC_UNLIKELY(thread == NULL))
-    thread = oc_thread_register();
-  oc_frame *frame = __atomic_load_n(&thread->top, __ATOMIC_RELAXED);
-  OC_STORE(frame->cursor, 0);
-  OC_STORE(frame->table, table);
-  OC_STORE(thread->top, frame + 1);
-  return (oc_walk){thread, frame, NULL, 0};
-}
-
-OC_INLINE bool oc_walk_is_at_least(oc_walk walk, intptr_t depth) {
-  return walk.frame >= ((oc_thread *)walk.thread)->frames + depth - 1;
-}
-
-OC_INLINE void oc_section_begin(oc_thread *thread) {
-  ck_epoch_begin(&thread->record, NULL);
-  // Where loads may pass loads, the search must not begin before the epoch has been read.
-  ck_pr_fence_load();
-}
-
-// Pins what the search found and ends the section.
-OC_INLINE oc_walk oc_pin(oc_walk walk, oc_bucket *bucket, oc_list *list) {
-  OC_STORE(walk.frame->bucket, bucket);
-  OC_STORE(walk.frame->list, list);
-  ck_epoch_end(&((oc_thread *)walk.thread)->record, NULL);
-  walk.list = list;
-  walk.count = list == NULL ? 0 : OC_LOAD(list->count);
-  return walk;
-}
+#include "oc_frame.h"
+#include "oc_lookup.h"
+#include "oc_node.h"
+#include "oc_reclaim.h"
 
 // Pins the first live bucket, from this one on, whose key has these words.
 OC_INLINE oc_walk oc_pin_match(oc_walk walk, oc_bucket *bucket, uint64_t low, uint64_t high) {
@@ -112,33 +60,9 @@ OC_INLINE oc_node *oc_walk_node(oc_walk walk, intptr_t index) {
   return walk.list->nodes[index];
 }
 
-OC_INLINE void oc_walk_end(oc_walk walk) {
-  OC_STORE(((oc_thread *)walk.thread)->top, walk.frame);
-}
-
 // Begins a call to one node outside any list. Returns a count of 1 if the handler may run, and then
 // oc_leave must follow. Either way, oc_walk_end ends it.
 oc_walk oc_single_call(oc_node *node);
-
-OC_INLINE bool oc_is_cancelled(oc_node *node) {
-  return OC_LOAD(node->flags) & OC_CANCELLED;
-}
-
-OC_INLINE bool oc_is_cancelled_or_attached(oc_node *node) {
-  return OC_LOAD(node->flags) & (OC_CANCELLED | OC_ATTACHED);
-}
-
-OC_INLINE bool oc_hands_owner(oc_node *node) {
-  return OC_LOAD(node->flags) & OC_HANDS_OWNER;
-}
-
-OC_INLINE void *oc_attachment(oc_node *node) {
-  return OC_LOAD(node->attachment);
-}
-
-OC_INLINE void *oc_handler_address(oc_node *node) {
-  return &node->handler;
-}
 
 // Moves the cursor to the node, and returns true if it has no owner and may be called at once. Then
 // oc_leave_plain must follow; otherwise oc_enter_other.
@@ -156,9 +80,6 @@ OC_INLINE bool oc_enter_other(oc_node *node) {
   return !oc_is_cancelled(node);
 }
 
-// Releases a cancelled node's handler if that is certainly safe, and else sees that someone will.
-void oc_settle(oc_node *node);
-
 // May release the handler, if it was cancelled during the call.
 OC_INLINE void oc_leave(oc_frame *frame, oc_node *node) {
   OC_STORE(frame->cursor, node->serial + 1);
@@ -171,6 +92,3 @@ OC_INLINE void oc_leave_plain(oc_frame *frame, oc_node *node) {
   if (OC_UNLIKELY(oc_is_cancelled(node)))
     oc_leave(frame, node);
 }
-
-// Cancels a node whose owner was found dead, and leaves it to the reaper to unlink.
-void oc_abandon(oc_node *node);

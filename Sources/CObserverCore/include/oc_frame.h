@@ -1,0 +1,58 @@
+// A thread's own stack of frames, by which it shows other threads what it is using. Only that thread pushes,
+// pins and pops.
+#pragma once
+
+#include "oc_layout.h"
+
+// A frame, and the nodes that were in the list when the walk began.
+typedef struct oc_walk {
+  void *thread; // An oc_thread, which Swift cannot import.
+  oc_frame *frame;
+  oc_list *list;
+  intptr_t count;
+} oc_walk;
+
+extern _Thread_local oc_thread *oc_this_thread;
+
+__attribute__((cold)) void *oc_thread_register(void);
+
+// How many walks and single calls this thread is inside.
+intptr_t oc_depth(void);
+
+// How many threads' records exist in the process.
+intptr_t oc_thread_records(bool only_scanned);
+
+OC_INLINE oc_walk oc_push_frame(uintptr_t table) {
+  oc_thread *thread = oc_this_thread;
+  if (OC_UNLIKELY(thread == NULL))
+    thread = oc_thread_register();
+  oc_frame *frame = __atomic_load_n(&thread->top, __ATOMIC_RELAXED);
+  OC_STORE(frame->cursor, 0);
+  OC_STORE(frame->table, table);
+  OC_STORE(thread->top, frame + 1);
+  return (oc_walk){thread, frame, NULL, 0};
+}
+
+OC_INLINE bool oc_walk_is_at_least(oc_walk walk, intptr_t depth) {
+  return walk.frame >= ((oc_thread *)walk.thread)->frames + depth - 1;
+}
+
+OC_INLINE void oc_section_begin(oc_thread *thread) {
+  ck_epoch_begin(&thread->record, NULL);
+  // Where loads may pass loads, the search must not begin before the epoch has been read.
+  ck_pr_fence_load();
+}
+
+// Pins what the search found and ends the section.
+OC_INLINE oc_walk oc_pin(oc_walk walk, oc_bucket *bucket, oc_list *list) {
+  OC_STORE(walk.frame->bucket, bucket);
+  OC_STORE(walk.frame->list, list);
+  ck_epoch_end(&((oc_thread *)walk.thread)->record, NULL);
+  walk.list = list;
+  walk.count = list == NULL ? 0 : OC_LOAD(list->count);
+  return walk;
+}
+
+OC_INLINE void oc_walk_end(oc_walk walk) {
+  OC_STORE(((oc_thread *)walk.thread)->top, walk.frame);
+}
