@@ -97,7 +97,7 @@ struct ObserverRegistry: ~Copyable {
   }
 
   private func whereTheCallerIs() -> Delivery {
-    if MainCourier.isOnMainActor { return .mainActor }
+    if MainThread.isOnMainActor { return .mainActor }
     if let queue = OperationQueue.current?.underlyingQueue { return .queue(queue) }
     return .queue(ownQueue.value { DispatchQueue(label: "Observable.ObservableThread") })
   }

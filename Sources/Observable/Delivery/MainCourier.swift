@@ -85,19 +85,5 @@ final class MainCourier: Courier, @unchecked Sendable {
 }
 
 extension MainCourier {
-  /// Asking Foundation can take a microsecond, so each thread asks once.
-  private final class ThreadKind {
-    let isMain: Bool = Thread.isMainThread
-  }
-
-  private static let threadKind: ThreadLocal<ThreadKind> = ThreadLocal { ThreadKind() }
-
-  private static let mainQueueMark: DispatchSpecificKey<Bool> = {
-    let key = DispatchSpecificKey<Bool>()
-    DispatchQueue.main.setSpecific(key: key, value: true)
-    return key
-  }()
-
-  /// After `dispatchMain()`, the main actor has no thread of its own.
-  static var isOnMainActor: Bool { threadKind.with(\.isMain) || DispatchQueue.getSpecific(key: mainQueueMark) != nil }
+  static var isOnMainActor: Bool { MainThread.isOnMainActor }
 }

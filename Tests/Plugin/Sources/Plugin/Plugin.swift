@@ -1,5 +1,5 @@
 import CBallast
-import Dispatch
+import Foundation
 import Observable
 
 protocol Counting: AnyObject { func add(_ amount: Int) }
@@ -32,6 +32,20 @@ public func run() {
     done.signal()
   }
   done.wait()
-  print(Backend.default, total.box.map { $0 }.value)
+  let plainly = whereOnMainIsCalled { $0.send(0) }
+  let insideSync = whereOnMainIsCalled { emitter in DispatchQueue(label: "lock").sync { emitter.send(0) } }
+  print(Backend.default, total.box.map { $0 }.value, plainly, insideSync)
   extendLifetime(clerk)
+}
+
+/// The main thread is the main actor's only if it loaded the plug-in. A call must then be made at once.
+private func whereOnMainIsCalled(_ send: (Emitter<Int>) -> Void) -> String {
+  let (emitter, called, sender) = (Emitter<Int>(), DispatchSemaphore(value: 0), pthread_self())
+  let place = ObservableValue("")
+  emitter.subscribeOnMain { _ in
+    place.value = pthread_self() == sender ? "here" : "elsewhere"
+    called.signal()
+  }.detach()
+  send(emitter)
+  return called.wait(timeout: .now() + 60) == .success ? place.value : "never"
 }
