@@ -76,7 +76,9 @@ struct NestedCall {
     return top - UInt(pthread_get_stacksize_np(pthread_self()))..<top
   }
 #elseif os(Linux) || os(Android)
-  /// The C library has it, but Swift does not import it.
+  /// The C library has it, but Swift does not import it. `@_silgen_name` is private to the toolchain. It is here because
+  /// `dlsym` finds nothing in a static executable, and without the trait there is no C target to ask. Without the bounds,
+  /// a cycle overflows a small stack with no message: `aCycleOnASmallPlainThreadStopsWithAMessage` catches that.
   @_silgen_name("pthread_getattr_np")
   private func getAttributes(_ thread: pthread_t, _ attributes: UnsafeMutablePointer<pthread_attr_t>) -> Int32
 
