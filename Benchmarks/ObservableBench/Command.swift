@@ -18,8 +18,8 @@ enum Command {
     if arguments.wantsVersion { return print("observable-bench \(version)") }
     let scenarios = try Catalogue.scenarios(for: arguments)
     if arguments.wantsList {
-      return print(
-        Grid(header: ["scenario", "one operation"], rows: scenarios.map { [$0.name, $0.summary] }).leftAligned)
+      let rows = scenarios.map { [$0.name, $0.summary + ($0.load.map { " (\($0.rawValue))" } ?? "")] }
+      return print(Grid(header: ["scenario", "one operation"], rows: rows).leftAligned)
     }
     if let path = arguments.plotPath { try Plot.checkWritable(path) }
     let machine = Machine.current

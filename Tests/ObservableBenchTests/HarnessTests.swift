@@ -21,7 +21,7 @@ struct HarnessTests {
     if scenario.shape.threads > 1 || scenario.shape.hasChurn { scenario.baselines = [:] }
     let measurements = try await measure(scenario)
     #expect(measurements.count == Backend.available.count + scenario.baselines.count)
-    #expect(measurements.allSatisfy { ($0.tail != nil) == scenario.shape.hasChurn })
+    #expect(measurements.allSatisfy { ($0.tail != nil) == scenario.shape.hasChurn && $0.load == scenario.load })
   }
 
   @Test func everySmallScenarioDeliversOnEveryContender() async throws {

@@ -39,6 +39,24 @@ struct ReportTests {
     #expect(Plot(report: report).svg.contains("2.50×"))
   }
 
+  @Test func everyFormatTellsFloodedFromPaced() throws {
+    var report = report
+    report.measurements += [
+      .init(scenario: "two", load: .flooded, contender: .ck, nanoseconds: [1]),
+      .init(scenario: "three", load: .paced, contender: .ck, nanoseconds: [1]),
+    ]
+    let document = try JSONSerialization.jsonObject(with: Data(report.json.utf8)) as? [String: Any]
+    let results = try #require(document?["results"] as? [[String: Any]])
+    #expect(results.map { $0["load"] as? String } == [nil, nil, "flooded", "paced"])
+    #expect(results.map { $0["timing"] as? String } == ["wall", "wall", "wall", "processor"])
+    let ends = report.csv.split(separator: "\n").map { $0.split(separator: /machine|"/).last }
+    #expect(ends == [",load,timing", ",,wall", ",,wall", ",,wall", ",flooded,wall", ",paced,processor"])
+    let words = report.text(as: .table).matches(of: /\n(one|two|three|Flooded|Paced)|processor time/).map(\.0)
+    #expect(words.prefix(6) == ["\none", "\nFlooded", "\ntwo", "\nPaced", "processor time", "\nthree"])
+    let svg = Plot(report: report).svg
+    #expect(svg.contains(">two (flooded)<") && svg.contains(">three (processor time, each delivery)<"))
+  }
+
   @Test func theProcessorIsNamedByFamilyAndModel() {
     func names(_ cpuInfo: String) -> [String?] {
       let machine = Machine(cpuInfo: cpuInfo)

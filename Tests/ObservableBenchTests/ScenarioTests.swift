@@ -20,10 +20,24 @@ struct ScenarioTests {
   @Test func everyScenarioHasAHandWrittenBaseline() throws {
     for scenario in Catalogue.all {
       let byHand = Contender.handWritten.filter(scenario.baselines.keys.contains)
-      let wantsStreams = scenario.name.hasPrefix("stream-") || scenario.name.hasPrefix("actor-")
+      let wantsStreams = scenario.name.contains(/^(paced-)?(stream|actor)-/)
       #expect(!byHand.isEmpty && (byHand == [.asyncStream]) == wantsStreams, "\(scenario.name)")
     }
     #expect(try scenarios("--quick").contains { $0.baselines[.asyncStream] != nil })
+  }
+
+  @Test(arguments: [Shape.Destination.stream, .actor])
+  func aQuickRunHasPacedScenariosBesideAFloodedOne(_ destination: Shape.Destination) throws {
+    let found = try scenarios("--quick").filter { $0.shape.destination == destination }
+    #expect(found.map(\.load) == [.flooded, .paced, .paced])
+    #expect(found.map(\.batch) == [nil, 1000, 10_000])
+  }
+
+  @Test func aPacedValueHasArrivedBeforeTheNextIsSent() {
+    var runs: [Range<Int>] = []
+    let tally = Tally()
+    Scenario.oneAtATime(Workload { operations, _ in runs.append(operations) }).run(5..<8, tally.tick)
+    #expect(runs == [5..<6, 6..<7, 7..<8])
   }
 
   @Test func longStringsHaveThirtyCharactersAtEverySize() {

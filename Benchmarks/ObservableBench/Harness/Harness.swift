@@ -5,8 +5,10 @@ import Observable
 struct Measurement {
   let scenario: String
   var group: String = ""
+  var load: Load?
   let contender: Contender
   /// For each operation, one from each sample, in rising order. With several threads: wall time over all operations.
+  /// When paced: processor time.
   let nanoseconds: [Double]
   var allocations: Double?
   var bytesPerRegistration: Double?
@@ -70,7 +72,7 @@ struct Harness {
       let allocations = samples.map { $0.allocations / share }.sorted().percentile(0.5)
       measurements.append(
         Measurement(
-          scenario: scenario.name, group: scenario.group, contender: runner.contender,
+          scenario: scenario.name, group: scenario.group, load: scenario.load, contender: runner.contender,
           nanoseconds: samples.map { $0.nanoseconds / share }.sorted(),
           allocations: allocation_counter_is_available() ? allocations : nil,
           bytesPerRegistration: runner.bytesPerRegistration,

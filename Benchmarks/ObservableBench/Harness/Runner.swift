@@ -44,11 +44,11 @@ final class Runner {
   }
 
   func sample(operations count: Int) throws(Failure) -> Sample {
-    let (threads, workload) = (scenario.shape.threads, workload)
+    let (threads, workload, timing) = (scenario.shape.threads, workload, Timing(scenario.load))
     let all = take(count * threads)
     let laps = onThreads(threads) { thread in
       let first = all.lowerBound + thread * count
-      return Self.lap { workload.run(first..<first + count, $0) }
+      return Self.lap(timing) { workload.run(first..<first + count, $0) }
     }
     try check(laps.reduce(0) { $0 &+ $1.sum }, for: all)
     return Sample(
@@ -63,7 +63,7 @@ final class Runner {
       var times: [Double] = []
       times.reserveCapacity(most)
       let deadline = now() + nanoseconds
-      let lap = Self.lap { tick in
+      let lap = Self.lap(.wall) { tick in
         for operation in first..<first + most {
           let start = now()
           workload.run(operation..<operation + 1, tick)
@@ -98,10 +98,11 @@ final class Runner {
     return shape.hasChurn ? Threads.repeating({ workload.churn($0) }, during: run) : run()
   }
 
-  private static func lap(_ body: (Tick) -> Void) -> Lap {
+  private static func lap(_ timing: Timing, _ body: (Tick) -> Void) -> Lap {
     let tally = Tally()
-    let (allocations, start) = (allocation_counter_read(), now())
+    let (allocations, start) = (allocation_counter_read(), timing.read())
     body(tally.tick)
-    return Lap(start: start, end: now(), sum: tally.take(), allocations: allocation_counter_read() - allocations)
+    return Lap(
+      start: start, end: timing.read(), sum: tally.take(), allocations: allocation_counter_read() - allocations)
   }
 }

@@ -69,8 +69,10 @@ struct Scenario {
   /// Its heading in the plot.
   var group: String = ""
   var shape: Shape = Shape()
+  /// Present if the receivers are on other threads.
+  var load: Load?
   var isQuick: Bool = false
-  /// Present if one operation adds and removes every observer; the figures are then for each of them.
+  /// Present if the figures are each observer's share of an operation: how many there are.
   var batch: Int?
   /// What an operation must add to the sum; by default, the weight of the key that it notifies.
   var expectedSum: ((Int) -> Int)?

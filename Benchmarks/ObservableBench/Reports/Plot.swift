@@ -4,7 +4,7 @@ import Foundation
 struct Plot {
   private enum Row {
     case heading(String)
-    case scenario(String)
+    case scenario(String, label: String)
   }
 
   private static let axisWidth: Double = 630
@@ -25,10 +25,10 @@ struct Plot {
     let powers = report.measurements.map { log10(max($0.median, 0.1)) }
     let lowest = Int((powers.min() ?? 0).rounded(.down))
     decades = lowest...max(Int((powers.max() ?? 0).rounded(.up)), lowest + 1)
-    left = max(230, Double(report.scenarios.map(\.count).max() ?? 0) * 7 + 34)
+    left = max(230, Double(report.measurements.map { Self.label($0).count }.max() ?? 0) * 7 + 34)
     rows = zip(report.measurements, [nil] + report.measurements.map(Optional.some)).flatMap { item, previous -> [Row] in
       (item.group == previous?.group ? [] : [.heading(item.group)])
-        + (item.scenario == previous?.scenario ? [] : [.scenario(item.scenario)])
+        + (item.scenario == previous?.scenario ? [] : [.scenario(item.scenario, label: Self.label(item))])
     }
   }
 
@@ -69,10 +69,19 @@ struct Plot {
       let y = Self.top + Double(index) * Self.rowHeight
       return switch row {
       case .heading(let group): heading(group, top: y)
-      case .scenario(let name): background(top: y, isShaded: index % 2 == 1) + figures(name, top: y)
+      case .scenario(let name, let label):
+        background(top: y, isShaded: index % 2 == 1) + [text(label, 24, y + 14)] + figures(name, top: y)
       }
     }
     return (head + legend + body).joined(separator: "\n") + "\n</svg>\n"
+  }
+
+  private static func label(_ item: Measurement) -> String {
+    switch item.load {
+    case nil: item.scenario
+    case .flooded: "\(item.scenario) (flooded)"
+    case .paced: "\(item.scenario) (processor time, each delivery)"
+    }
   }
 
   private var legend: [String] {
@@ -110,7 +119,7 @@ struct Plot {
       mark($0.contender, position($0.median), y)
     }
     let ratio = ratio(scenario).map { text("\(Report.figure($0))×", width - 16, y + 4, #"text-anchor="end""#) }
-    return [text(scenario, 24, y + 4)] + marks + [ratio].compactMap { $0 }
+    return marks + [ratio].compactMap { $0 }
   }
 
   /// Of the fastest hand-written baseline.

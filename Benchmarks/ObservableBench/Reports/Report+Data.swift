@@ -14,6 +14,8 @@ extension Report {
     let scenario: String
     let backend: String?
     let baseline: String?
+    let load: String?
+    let timing: String
     let nanoseconds: [String: Double]
     let samples: Int
     let allocationsPerOperation: Double?
@@ -30,6 +32,7 @@ extension Report {
       Row(
         scenario: item.scenario, backend: item.contender.isBaseline ? nil : item.contender.rawValue,
         baseline: item.contender.isBaseline ? item.contender.rawValue : nil,
+        load: item.load?.rawValue, timing: Timing(item.load).rawValue,
         nanoseconds: Dictionary(
           uniqueKeysWithValues: Self.statistics.map { ($0, rounded(item.nanoseconds.percentile($1))) }),
         samples: item.nanoseconds.count, allocationsPerOperation: item.allocations.map(rounded),
@@ -48,13 +51,14 @@ extension Report {
     let header =
       ["scenario", "backend"] + Self.statistics.map { "\($0.key)_ns" }
       + ["allocations_per_operation", "bytes_per_registration", "p99_ns", "p999_ns", "clock_ns", "machine"]
+      + ["load", "timing"]
     let rows = measurements.map { item in
       let figures: [Double?] =
         Self.statistics.map { item.nanoseconds.percentile($0.value) }
         + [item.allocations, item.bytesPerRegistration, item.tail?.p99, item.tail?.p999, machine.clockNanoseconds]
-      return [item.scenario, item.contender.rawValue] + figures.map { $0.map { "\(rounded($0))" } ?? "" } + [
-        machineLine
-      ]
+      let cells: [String] = figures.map { $0.map { "\(rounded($0))" } ?? "" }
+      return [item.scenario, item.contender.rawValue] + cells
+        + [machineLine, item.load?.rawValue ?? "", Timing(item.load).rawValue]
     }
     return Grid(header: header, rows: rows).csv
   }

@@ -42,13 +42,15 @@ struct Report {
   }
 
   private func prose(drawing draw: (Grid) -> String) -> String {
-    let times = grid(ratios: [.dispatch] + Contender.handWritten) {
-      "\(Self.figure($0.median)) ±\(Int(($0.spread * 100).rounded()))%"
-    }
     let sections = [
       (
         "Nanoseconds for each operation: the median, ± half the range between the quartiles. A ratio above 1 favours ck.",
-        times
+        times(under: nil)
+      ),
+      ("Flooded: values are sent without pause. Nanoseconds of wall time for each send.", times(under: .flooded)),
+      (
+        "Paced: one value at a time, to idle receivers. Nanoseconds of processor time, of all threads, for each delivery.",
+        times(under: .paced)
       ),
       (
         "Allocations for each operation, on the calling threads.",
@@ -69,6 +71,13 @@ struct Report {
       paragraphs.append("Median of dispatch/ck over these scenarios: \(Self.figure(ratios.percentile(0.5)))x")
     }
     return paragraphs.joined(separator: "\n\n")
+  }
+
+  private func times(under load: Load?) -> Grid {
+    Report(machine: machine, measurements: measurements.filter { $0.load == load })
+      .grid(ratios: [.dispatch] + Contender.handWritten) {
+        "\(Self.figure($0.median)) ±\(Int(($0.spread * 100).rounded()))%"
+      }
   }
 
   private func grid(ratios: [Contender] = [], cell: (Measurement) -> String?) -> Grid {

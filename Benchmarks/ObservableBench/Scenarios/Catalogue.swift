@@ -119,7 +119,7 @@ enum Catalogue {
 
   private static var deliveries: [Scenario] {
     [
-      Scenario("stream-1", .emitter, Shape(destination: .stream)),
+      Scenario("stream-1", .emitter, Shape(destination: .stream), isQuick: true),
       Scenario("stream-10", .emitter, Shape(observers: 10, destination: .stream)),
       Scenario("actor-1", .emitter, Shape(destination: .actor), isQuick: true),
       Scenario("actor-10", .emitter, Shape(observers: 10, destination: .actor)),
@@ -128,8 +128,9 @@ enum Catalogue {
       Scenario("queue-mailbox-10", .emitter, Shape(observers: 10, destination: .queue)),
       Scenario(
         name: "queued-10", summary: "send to 10 closures on a serial queue, and wait for them", shape: ten,
-        library: Notifying.queued, baselines: [.lock: HandWrittenLock.queued]),
+        load: .flooded, library: Notifying.queued, baselines: [.lock: HandWrittenLock.queued]),
     ]
+      + [Shape.Destination.stream, .actor].flatMap { kind in [1000, 10_000].map { Scenario(pacedTo: $0, kind) } }
   }
 
   private static var memberships: [Scenario] {

@@ -47,11 +47,20 @@ actor InboxActor {
   func drain(_ stream: AsyncStream<Receipt?>) async { for await receipt in stream { inbox.heard(receipt) } }
 }
 
-/// A task that is cancelled when this is released.
+/// A task that is cancelled when this is released. That waits for its end, so that no later scenario pays for it.
 final class Consumer {
   private let task: Task<Void, Never>
+  private let ended: DispatchSemaphore = DispatchSemaphore(value: 0)
 
-  init(_ body: @escaping @Sendable () async -> Void) { task = Task.detached(operation: body) }
+  init(_ body: @escaping @Sendable () async -> Void) {
+    task = Task.detached { [ended] in
+      await body()
+      ended.signal()
+    }
+  }
 
-  deinit { task.cancel() }
+  deinit {
+    task.cancel()
+    ended.wait()
+  }
 }

@@ -36,7 +36,8 @@ extension Scenario {
       }
     }
     self.init(
-      name: name, summary: Self.summary(source, shape, type), shape: shape, library: library, baselines: baselines)
+      name: name, summary: Self.summary(source, shape, type), shape: shape,
+      load: shape.destination == .immediate ? nil : .flooded, library: library, baselines: baselines)
   }
 
   private static func summary(_ source: Source, _ shape: Shape, _ type: String) -> String {
