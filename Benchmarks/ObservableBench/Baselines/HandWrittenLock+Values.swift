@@ -2,7 +2,7 @@ import Synchronization
 
 /// Values and their subscribers under one lock. Unlike a box, they do not keep racing writers' changes in order.
 extension HandWrittenLock {
-  private struct Subscriber: Sendable {
+  struct ValueSubscriber: Sendable {
     let handler: Handler<Int>
   }
 
@@ -26,7 +26,7 @@ extension HandWrittenLock {
 
   static func mapped(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
     let tally = Tally()
-    let box = Guarded((value: 0, subscribers: [Subscriber { tally.add($0) }]))
+    let box = Guarded((value: 0, subscribers: [ValueSubscriber { tally.add($0) }]))
     return Values.workload(tally) { operation in
       let subscribers = box.state.withLock { state in
         state.value = operation
@@ -38,7 +38,7 @@ extension HandWrittenLock {
 
   static func combined(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
     let tally = Tally()
-    let boxes = Guarded((even: 0, odd: -1, subscribers: [Subscriber { tally.add($0) }]))
+    let boxes = Guarded((even: 0, odd: -1, subscribers: [ValueSubscriber { tally.add($0) }]))
     return Values.workload(tally) { operation in
       let (sum, subscribers) = boxes.state.withLock { state in
         if operation % 2 == 0 { state.even = operation } else { state.odd = operation }

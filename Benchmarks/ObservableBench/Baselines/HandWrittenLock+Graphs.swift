@@ -1,0 +1,49 @@
+import Synchronization
+
+/// One function for each graph, which calls each transform once in an order known beforehand: a limit, and no peer.
+extension HandWrittenLock {
+  static func chain() -> Workload {
+    graph(subscribers: 1) { left, _, subscribers in
+      call(subscribers, (0..<10).reduce(left) { value, _ in Graphs.add(value, 1) })
+    }
+  }
+
+  static func pair(subscribers count: Int) -> Workload {
+    graph(subscribers: count) { left, right, subscribers in call(subscribers, Graphs.add(left, right)) }
+  }
+
+  static func maps() -> Workload {
+    graph(subscribers: 100) { left, _, subscribers in
+      for offset in subscribers.indices { subscribers[offset].handler(Graphs.add(left, offset)) }
+    }
+  }
+
+  static func ladder() -> Workload {
+    graph(subscribers: 1) { left, right, subscribers in
+      var (left, right) = (left, right)
+      for _ in 0..<10 { (left, right) = (Graphs.add(left, right), Graphs.subtract(left, right)) }
+      call(subscribers, Graphs.add(left, right))
+    }
+  }
+
+  /// Writes and reads both values under one lock, and computes after it.
+  @inline(__always)
+  private static func graph(subscribers count: Int, _ update: @escaping (Int, Int, [ValueSubscriber]) -> Void)
+    -> Workload
+  {
+    let tally = Tally()
+    let model = Guarded((left: 0, right: 1, subscribers: (0..<count).map { _ in ValueSubscriber { tally.add($0) } }))
+    return Values.workload(tally) { operation in
+      let (left, right, subscribers) = model.state.withLock { state in
+        state.left = operation
+        return state
+      }
+      update(left, right, subscribers)
+    }
+  }
+
+  @inline(__always)
+  static func call(_ subscribers: [ValueSubscriber], _ value: Int) {
+    for subscriber in subscribers { subscriber.handler(value) }
+  }
+}
