@@ -60,9 +60,7 @@ void oc_edit_remove(oc_edit *edit, oc_node *node) {
     oc_index_remove(&store->index, node);
   node->bucket = NULL;
   bucket->linked--;
-  if (bucket->list == NULL) {
-    store->counts.ending--;
-  } else {
+  if (bucket->list != NULL) {
     store->counts.registrations--;
     oc_list_tidy(&edit->pile, bucket);
     if (bucket->linked == 0)
@@ -76,7 +74,6 @@ void oc_edit_end_bucket(oc_edit *edit, oc_bucket *bucket) {
   oc_discard(&edit->pile, OC_GARBAGE_ENDING, bucket->list, bucket);
   OC_STORE(bucket->list, NULL);
   edit->store->counts.registrations -= bucket->linked;
-  edit->store->counts.ending += bucket->linked;
   count_key(edit, bucket, -1);
 }
 

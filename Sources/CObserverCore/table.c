@@ -194,11 +194,10 @@ void oc_table_watch(oc_table *table, void *watcher) {
   oc_commit(&edit);
 }
 
-oc_counts oc_table_counts(oc_table *table, bool sweep) {
+oc_counts oc_table_counts(oc_table *table) {
   oc_edit edit;
   oc_edit_begin(&edit, table);
-  if (sweep)
-    oc_edit_sweep(&edit);
+  oc_edit_sweep(&edit);
   oc_counts counts = edit.store->counts;
   oc_commit(&edit);
   return counts;

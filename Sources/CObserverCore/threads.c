@@ -3,6 +3,7 @@
 #ifdef OC_ENABLED
 #include "threads.h"
 #include "allocate.h"
+#include "barrier.h"
 
 #include <pthread.h>
 #include <time.h>
@@ -51,6 +52,7 @@ void *oc_thread_register(void) {
   if (thread == NULL) {
     thread = oc_map_pages(sizeof *thread);
     thread->top = thread->frames;
+    thread->is_fenced = !oc_barrier_is_available();
     ck_epoch_register(&epoch, &thread->record, NULL);
     OC_ADD(record_count, 1);
   } else {
@@ -75,13 +77,17 @@ intptr_t oc_thread_records(bool only_scanned) {
   return only_scanned ? count : OC_LOAD(record_count);
 }
 
+oc_thread *oc_living_threads(void) {
+  return OC_LOAD(living);
+}
+
 // A copy may mix two uses of one frame. The first of them is then over, and the second began after the
 // caller's fence, so a mixed copy can only make the caller wait needlessly.
 void oc_scan_frames(void (*visit)(oc_frame frame, bool mine, void *context), void *context) {
   for (oc_thread *thread = OC_LOAD(living); thread != NULL; thread = OC_LOAD(thread->next)) {
     oc_frame *top = OC_LOAD(thread->top);
     for (oc_frame *frame = thread->frames; frame < top; frame++) {
-      oc_frame copy;
+      oc_frame copy = {0};
       copy.table = OC_LOAD(frame->table);
       copy.bucket = OC_LOAD(frame->bucket);
       copy.list = OC_LOAD(frame->list);

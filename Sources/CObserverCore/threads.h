@@ -4,6 +4,8 @@
 #include "oc_frame.h"
 
 void oc_threads_start(void);
+// The first record of a list that `next` links. A pass over it may see one twice, but misses none.
+oc_thread *oc_living_threads(void);
 // Calls `visit` with a copy of every frame of every living thread, and whether it is this thread's.
 void oc_scan_frames(void (*visit)(oc_frame frame, bool mine, void *context), void *context);
 // Returns when every search that was under way has ended, with its pins on show. Not inside a section.

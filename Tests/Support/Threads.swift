@@ -57,7 +57,7 @@ package final class Gate: Sendable {
 extension DispatchSemaphore {
   /// Turns a deadlock into a message. The task that is to signal may be in line behind every other test.
   package func waitOrStop(_ what: String) {
-    if wait(timeout: .now() + 600) == .timedOut { fatalError("Gave up waiting for \(what)") }
+    if wait(timeout: .now() + 120) == .timedOut { fatalError("Gave up waiting for \(what)") }
   }
 }
 

@@ -52,7 +52,3 @@ OC_INLINE oc_walk oc_pin(oc_walk walk, oc_bucket *bucket, oc_list *list) {
   walk.count = list == NULL ? 0 : OC_LOAD(list->count);
   return walk;
 }
-
-OC_INLINE void oc_walk_end(oc_walk walk) {
-  OC_STORE(((oc_thread *)walk.thread)->top, walk.frame);
-}

@@ -109,12 +109,13 @@ typedef struct oc_table {
   oc_bucket unkeyed;
 } oc_table;
 
-// What one thread is doing in one table. Written by that thread alone; all of it is shared.
+// What one thread is doing in one table. All of it is shared, and other threads write only `holds`.
 typedef struct oc_frame {
-  uintptr_t table;   // The table's address, plus OC_SINGLE_CALL if this is not a walk.
-  oc_bucket *bucket; // Pins the bucket and its key.
-  oc_list *list;     // Pins this version of the list, and so its nodes.
-  uint64_t cursor;   // A node's serial while its handler may be running; an odd number between nodes.
+  uintptr_t table;       // The table's address, plus OC_SINGLE_CALL if this is not a walk.
+  oc_bucket *bucket;     // Pins the bucket and its key.
+  oc_list *list;         // Pins this version of the list, and so its nodes.
+  uint64_t cursor;       // A node's serial while its handler may be running; an odd number between nodes.
+  struct oc_hold *holds; // What waits for the cursor to move, or for the frame to go.
 } oc_frame;
 
 // Swift stops the program when the last frame is pushed.
@@ -125,5 +126,6 @@ typedef struct oc_thread {
   ck_epoch_record_t record;
   struct oc_thread *next; // shared
   oc_frame *top;          // shared: one past the innermost frame
+  bool is_fenced;         // As OC_FENCED.
   oc_frame frames[OC_FRAME_COUNT];
 } oc_thread;

@@ -10,10 +10,10 @@ typedef struct oc_callbacks {
   void (*release)(void *object); // For whatever may run a client's deinit. The object may be NULL.
 } oc_callbacks;
 
+// Nodes of ended keys count as neither.
 typedef struct oc_counts {
   intptr_t registrations;
   intptr_t keys;
-  intptr_t ending; // Nodes of ended keys, which count as neither.
 } oc_counts;
 
 oc_table *oc_table_create(void);

@@ -45,8 +45,8 @@ void oc_table_close(oc_table *table);
 // the unkeyed list. The table keeps it until it closes. Call it once.
 void oc_table_watch(oc_table *table, void *watcher);
 
-// With `sweep`, and for one key always, dead owners are removed first.
-oc_counts oc_table_counts(oc_table *table, bool sweep);
+// Both remove dead owners first.
+oc_counts oc_table_counts(oc_table *table);
 intptr_t oc_table_count(oc_table *table, oc_key key);
 
 OC_INLINE const char *oc_concurrency_kit_version(void) {

@@ -1,10 +1,11 @@
 // The notification path. Any thread may call all of this at any time. Finding a list and stepping through it
-// take no lock and wait for no writer. Two rare steps may take a lock:
+// take no lock and wait for no writer. Three rare steps may take a lock:
 //
 // - A thread's first frame registers the thread, which may map pages and allocate. Its exit then takes a lock
 //   that exiting threads share.
 // - Leaving a cancelled node, or abandoning a dead one, may start the reaper's thread or release the handler.
 //   That frees memory and runs the client's deinits, which may do anything, such as edit this table.
+// - A walk that someone is waiting for takes the lock of the holds at each step, to wake them.
 //
 // Why it is safe:
 //
@@ -19,6 +20,7 @@
 #pragma once
 
 #include "oc_frame.h"
+#include "oc_hold.h"
 #include "oc_lookup.h"
 #include "oc_node.h"
 #include "oc_reclaim.h"
@@ -60,6 +62,12 @@ OC_INLINE oc_node *oc_walk_node(oc_walk walk, intptr_t index) {
   return walk.list->nodes[index];
 }
 
+OC_INLINE void oc_walk_end(oc_walk walk) {
+  oc_thread *thread = walk.thread;
+  OC_STORE(thread->top, walk.frame);
+  oc_did_move(walk.frame, thread->is_fenced);
+}
+
 // Begins a call to one node outside any list. Returns a count of 1 if the handler may run, and then
 // oc_leave must follow. Either way, oc_walk_end ends it.
 oc_walk oc_single_call(oc_node *node);
@@ -70,19 +78,19 @@ OC_INLINE bool oc_enter_plain(oc_frame *frame, oc_node *node) {
   OC_STORE(frame->cursor, node->serial);
   // Holds the compiler to this order. The canceller's membarrier does the same for the processor.
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
-  return !(OC_LOAD(node->flags) & (OC_CANCELLED | OC_OWNED | OC_FENCED));
+  return !((OC_LOAD(node->flags) & (OC_CANCELLED | OC_OWNED | OC_FENCED)) | (uintptr_t)OC_LOAD(frame->holds));
 }
 
 // Returns true if the node's handler may be used until oc_leave.
-OC_INLINE bool oc_enter_other(oc_node *node) {
-  if (OC_UNLIKELY(OC_LOAD(node->flags) & OC_FENCED))
-    OC_FENCE(); // Shows the cursor first. Pairs with the canceller's fence.
+OC_INLINE bool oc_enter_other(oc_frame *frame, oc_node *node) {
+  oc_did_move(frame, OC_LOAD(node->flags) & OC_FENCED);
   return !oc_is_cancelled(node);
 }
 
 // May release the handler, if it was cancelled during the call.
 OC_INLINE void oc_leave(oc_frame *frame, oc_node *node) {
   OC_STORE(frame->cursor, node->serial + 1);
+  oc_did_move(frame, OC_LOAD(node->flags) & OC_FENCED);
   if (OC_UNLIKELY(oc_is_cancelled(node)))
     oc_settle(node);
 }

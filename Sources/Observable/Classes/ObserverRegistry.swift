@@ -33,9 +33,9 @@ struct ObserverRegistry: ~Copyable {
   @inlinable @inline(__always)
   func add<Key>(_ observer: AnyObject, at key: TableKey<Key> = TableKey<Never>.unkeyed, delivery: Delivery?) {
     let courier = courier(for: observer, delivery)
-    let route = courier.map { ObserverRoute(owner: observer, courier: $0) { observer, visit in visit(observer!) } }
+    let route = courier.map { ObserverRoute(observer, courier: $0) { observer, visit in visit(observer) } }
     let earlier = table.addUnique(Entry(observer: observer, attachment: route), at: key)
-    (earlier as! ObserverRoute?)?.reroute(observer, to: courier)
+    (earlier as! ObserverRoute?)?.reroute(to: courier)
   }
 
   @usableFromInline

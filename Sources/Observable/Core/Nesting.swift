@@ -31,6 +31,9 @@ final class Nesting {
 
   static var depth: Int { local.with { $0.depth } }
 
+  /// Tells this thread from the others that are alive.
+  static var thread: ObjectIdentifier { local.with(ObjectIdentifier.init) }
+
   @usableFromInline
   static func check() { local.with { $0.check() } }
 

@@ -36,7 +36,7 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
   }
 
   var liveRows: [Row] {
-    _ = counts(sweeping: true)
+    _ = counts()
     return rows()
   }
 
@@ -46,13 +46,15 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
     storage.existing?.count(at: storage.untyped(key)) ?? 0
   }
 
-  func counts(sweeping: Bool = true) -> TableCounts { storage.existing?.counts(sweeping: sweeping) ?? TableCounts() }
+  func counts() -> TableCounts { storage.existing?.counts() ?? TableCounts() }
 
   func end(key: some Hashable) {
     if let key = storage.untyped(.exact(key)) { storage.existing?.end(at: key) }
   }
 
   func close() { storage.made().close() }
+
+  func holdDuringWalks(_ object: AnyObject) { storage.existing?.holdDuringWalks(object) }
 
   func watch(_ watcher: any KeyWatcher) { storage.made().watch(watcher) }
 

@@ -12,8 +12,11 @@ protocol Registration: AnyObject, Sendable {
 
   func cancel()
 
-  /// After `cancel`: whether no thread is in the handler, so that none ever will be.
-  func isIdle() -> Bool
+  /// Keeps the object until the calls of the handler that are under way have ended.
+  func holdDuringCalls(_ object: AnyObject)
+
+  /// After `cancel`: releases the handler now, unless a walk is in the way.
+  func releaseHandlerIfIdle()
 
   /// Notifies this registration alone. `Message` must be its table's.
   func send<Message>(_ message: Message)
@@ -38,11 +41,10 @@ struct Selection {
 
 typealias Row = (registration: any Registration, key: AnyKeyBox?)
 
+/// Registrations of ended keys count as neither.
 struct TableCounts {
   var registrations: Int = 0
   var keys: Int = 0
-  /// Registrations of ended keys that a walk may still reach. They count as neither of the others.
-  var ending: Int = 0
 }
 
 /// Hears, under no lock, each time that a key gains its first registration or loses its last. `nil` stands for the
@@ -78,9 +80,12 @@ protocol TableBackend {
   /// Begins by reporting the keys that are there. Call it once.
   func watch(_ watcher: any KeyWatcher)
 
+  /// Keeps the object until the notifications that are under way have ended.
+  func holdDuringWalks(_ object: AnyObject)
+
   /// Removes the key's dead owners first.
   func count(at key: UntypedKey?) -> Int
 
-  /// Sweeping removes all dead owners first.
-  func counts(sweeping: Bool) -> TableCounts
+  /// Removes all dead owners first.
+  func counts() -> TableCounts
 }

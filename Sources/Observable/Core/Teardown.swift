@@ -30,7 +30,3 @@ final class Teardown {
     postponed = []
   }
 }
-
-/// How many strong references an object has. It is only a hint: other threads and the optimiser change it.
-@usableFromInline
-func strongCount(of object: AnyObject) -> UInt { _getRetainCount(object) }

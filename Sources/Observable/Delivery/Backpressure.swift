@@ -11,7 +11,7 @@ final class Backpressure {
 
   private static let slot: ThreadLocal<Slot> = ThreadLocal { Slot() }
 
-  private var mailboxes: [any BoundedMailbox] = []
+  private var goals: [Goal] = []
 
   @usableFromInline
   init() {}
@@ -33,42 +33,10 @@ final class Backpressure {
   }
 
   @usableFromInline
-  func add(_ mailbox: any BoundedMailbox) { mailboxes.append(mailbox) }
+  func add(_ goal: Goal) { goals.append(goal) }
 
-  /// A handler that sends to its own mailbox does not wait for that one, which only it can empty.
   @usableFromInline
   nonisolated(nonsending) func wait() async {
-    for mailbox in mailboxes where HandlerTask.current?.mailbox !== mailbox { await mailbox.waitUntilWithinBound() }
-  }
-}
-
-@usableFromInline
-protocol BoundedMailbox: AnyObject, Sendable {
-  /// Also returns when the mailbox finishes or the task is cancelled.
-  nonisolated(nonsending) func waitUntilWithinBound() async
-}
-
-extension Mailbox: BoundedMailbox {
-  @usableFromInline
-  nonisolated(nonsending) func waitUntilWithinBound() async {
-    let number = nextWaiterNumber()
-    await withTaskCancellationHandler {
-      await withCheckedContinuation { continuation in
-        let waits = withBothLocks {
-          guard waitingCountUnderLocks > bound, !isFinished, !Task.isCancelled else { return false }
-          (senders[number], hasSenders) = (continuation, true)
-          return true
-        }
-        if !waits { continuation.resume() }
-      }
-    } onCancel: {
-      withBothLocks { senders.removeValue(forKey: number) }?.resume()
-    }
-  }
-
-  @usableFromInline
-  func takeSendersUnderLocks() -> [CheckedContinuation<Void, Never>] {
-    defer { (senders, hasSenders) = ([:], false) }
-    return Array(senders.values)
+    if !goals.isEmpty { _ = await Wait.until(Goals(goals), isCancellable: true) }
   }
 }

@@ -4,6 +4,9 @@ import Dispatch
 @usableFromInline
 protocol Courier: AnyObject, Sendable, CustomStringConvertible {
   func deliver(_ call: @escaping @Sendable () -> Void)
+
+  /// Returns a way to deliver this call again and again without allocating.
+  func prepare(_ call: @escaping @Sendable () -> Void) -> () -> Void
 }
 
 extension Delivery {
@@ -13,16 +16,16 @@ extension Delivery {
     switch self {
     case .immediate: nil
     case .queue(let queue): QueueCourier(queue: queue)
-    case .mainActor: MainCourier(parties: parties(), shortcut: .never)
+    case .mainActor: MainCourier(parties: parties())
     }
   }
 }
 
 @usableFromInline
 final class QueueCourier: Courier {
-  @usableFromInline
-  let queue: DispatchQueue
+  private let queue: DispatchQueue
 
+  @usableFromInline
   init(queue: DispatchQueue) { self.queue = queue }
 
   @usableFromInline
@@ -30,4 +33,10 @@ final class QueueCourier: Courier {
 
   @usableFromInline
   func deliver(_ call: @escaping @Sendable () -> Void) { queue.async(execute: call) }
+
+  @usableFromInline
+  func prepare(_ call: @escaping @Sendable () -> Void) -> () -> Void {
+    let block: @Sendable @convention(block) () -> Void = call
+    return { [queue] in queue.async(execute: block) }
+  }
 }

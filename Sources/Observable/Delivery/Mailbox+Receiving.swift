@@ -1,167 +1,142 @@
-import Dispatch
-
 extension Mailbox {
-  /// The batch that the receiver is working through.
+  /// The batch that the receiver is working through, and how far it has got. A call has the number of its value.
   @usableFromInline
   struct Outbox {
-    /// A larger buffer is freed when it empties. A stream's default bound fits, for values of up to a word.
-    @inlinable
-    static var mostBytesKept: Int { 32 << 10 }
-
     @usableFromInline
     var values: ContiguousArray<Value?> = []
     @usableFromInline
     var head: Int = 0
     /// How many values have left the line, ever.
     @usableFromInline
-    var position: Int
-    /// The position of the value that a handler may still be working on.
+    var position: Int = 0
+    /// From this position on, each step may end a wait.
     @usableFromInline
-    var inHand: Int?
+    var alarm: Int = .max
+    /// Whether senders seem to be flooding the mailbox.
+    @usableFromInline
+    var isFlooded: Bool = false
+    /// The newest call if it is running, or 0.
+    @usableFromInline
+    var newestCall: Int = 0
+    /// The others that are running, oldest first. Only a concurrent queue has any.
+    @usableFromInline
+    var olderCalls: [Int] = []
 
     @inlinable
-    init(position: Int = 0, inHand: Int? = nil) { (self.position, self.inHand) = (position, inHand) }
+    init() {}
 
     @inlinable @inline(__always)
     var count: Int { values.count &- head }
 
     @inlinable @inline(__always)
+    var isCalling: Bool { newestCall != 0 || !olderCalls.isEmpty }
+
+    /// How many values have been handled or dropped, with all before them.
+    var handledCount: Int { isCalling ? (olderCalls.first ?? newestCall) - 1 : position }
+
+    @inlinable @inline(__always)
     mutating func removeFirst() -> Value? {
       guard head < values.count else { return nil }
-      let value = values[head].take()
       (head, position) = (head &+ 1, position &+ 1)
-      if head == values.count {
-        values.removeAll(keepingCapacity: values.capacity <= max(Self.mostBytesKept / MemoryLayout<Value?>.stride, 4))
-        head = 0
-      }
-      return value
+      return values[head &- 1].take()
     }
+
+    @inlinable @inline(__always)
+    mutating func advance(_ step: inout Step) {
+      if step.call == newestCall { newestCall = 0 } else if step.call != 0 { end(olderCall: step.call) }
+      if step.takes { step.value = removeFirst() }
+      step.call = step.value != nil && step.isForHandler ? position : 0
+      guard step.call != 0 else { return }
+      if newestCall != 0 { olderCalls.append(newestCall) }
+      newestCall = step.call
+    }
+
+    @usableFromInline
+    mutating func end(olderCall: Int) { olderCalls.removeAll { $0 == olderCall } }
   }
 
+  /// One visit of the receiver: it ends a call, takes a value, or both.
   @usableFromInline
-  enum Reading: Sendable {
-    case value(Value)
-    case end
-    case timedOut
-  }
+  struct Step {
+    @usableFromInline let isForHandler: Bool
+    @usableFromInline let takes: Bool
+    /// The call that has ended, and afterwards the one that begins; 0 for none.
+    @usableFromInline var call: Int
+    @usableFromInline var value: Value?
+    /// Afterwards: whether the receiver has to come back by itself.
+    @usableFromInline var hasMore: Bool = true
 
-  @inlinable @inline(__always)
-  func removeOldestUnderLocks() -> Value? {
-    if outbox.count == 0 {
-      swap(&inbox, &outbox.values)
-      room = min(room, bound - outbox.count)
+    @inlinable @inline(__always)
+    init(isForHandler: Bool, takes: Bool, call: Int) {
+      (self.isForHandler, self.takes, self.call) = (isForHandler, takes, call)
     }
-    return outbox.removeFirst()
   }
 
-  /// The oldest value, if one waits. It also says that the one before has been handled.
+  /// For a stream: the oldest value, if one waits.
   @inlinable @inline(__always)
-  func take() -> Value? {
+  final func take() -> Value? {
+    var step = Step(isForHandler: false, takes: true, call: 0)
+    advance(&step)
+    return step.value
+  }
+
+  @inlinable @inline(__always)
+  final func advance(_ step: inout Step) {
     outLock.lock()
-    guard _fastPath(!hasSenders), let value = outbox.removeFirst() else {
+    guard _fastPath(outbox.count > 1 && outbox.position &+ 1 < outbox.alarm) else {
       outLock.unlock()
-      return takeUnderBothLocks()
+      if !advanceUnderBothLocks(&step) { lingerAndAdvance(&step) }
+      return
     }
-    outbox.inHand = outbox.position
+    outbox.advance(&step)
     outLock.unlock()
-    return value
   }
 
+  /// A receiver that outruns a flood would go idle again and again, and the sender would pay for each wake-up. So it looks
+  /// once more, after a moment. A mailbox earns that with a large batch, and loses it when it does not help.
   @inlinable @inline(never)
-  func takeUnderBothLocks() -> Value? {
-    let (value, senders) = withBothLocks {
-      let value = removeOldestUnderLocks()
-      outbox.inHand = value == nil ? nil : outbox.position
-      return (value, hasSenders && waitingCountUnderLocks <= bound ? takeSendersUnderLocks() : [])
-    }
-    for sender in senders { sender.resume() }
-    return value
+  final func lingerAndAdvance(_ step: inout Step) {
+    let end = uptime() + 3000
+    while uptime() < end {}
+    advanceUnderBothLocks(&step, hasLingered: true)
   }
 
-  /// As ``take()``, but it looks again after a moment. A receiver that outruns its sender would otherwise go to sleep
-  /// after every value, and the sender would pay for waking it each time.
+  /// Returns false if it has found nothing, but should linger.
+  @inlinable @inline(never) @discardableResult
+  final func advanceUnderBothLocks(_ step: inout Step, hasLingered: Bool = false) -> Bool {
+    var garbage: (AnyObject?, AnyObject?)
+    inLock.lock()
+    outLock.lock()
+    if step.takes, outbox.count == 0, !inbox.isEmpty {
+      swapUnderLocks()
+      garbage.0 = batchDidChangeUnderLocks()
+      if outbox.count >= 32 { outbox.isFlooded = true }
+    }
+    outbox.advance(&step)
+    let lingers = step.takes && step.value == nil && outbox.isFlooded && !hasLingered && !isClosed
+    if waitingCountUnderLocks == 0, !lingers {
+      Self.empty(&inbox, keepingBytes: 128)
+      Self.empty(&outbox.values, keepingBytes: 128)
+      (outbox.head, garbage.1) = (0, batchDidChangeUnderLocks())
+      if step.value == nil { (step.hasMore, outbox.isFlooded) = (false, false) }
+      if step.value == nil, goesIdle { (isIdle, room) = (true, 0) }
+    }
+    unlockAndReport()
+    extendLifetime(garbage)
+    return !lingers
+  }
+
+  /// Makes the inbox the outbox, which is empty. A busy mailbox keeps enough for a stream's default bound.
   @inlinable @inline(__always)
-  func takeOrLinger() -> Value? {
-    if let value = take() { return value }
-    linger()
-    return take()
+  final func swapUnderLocks() {
+    Self.empty(&outbox.values, keepingBytes: 32 << 10)
+    swap(&inbox, &outbox.values)
+    outbox.head = 0
+    room = min(room, bound - outbox.count)
   }
 
-  /// Says that the last value taken has been handled.
-  @usableFromInline
-  func endTurn() { outLock.withLock { outbox.inHand = nil } }
-
-  var positionInHand: Int? { outLock.withLock { outbox.inHand } }
-
-  /// For a handler's side. Returns false, and keeps nothing, if there are values or the mailbox has finished.
-  @usableFromInline
-  func sleep(_ sleeper: Sleeper) -> Bool {
-    withBothLocks {
-      guard waitingCountUnderLocks == 0, !isFinished else { return false }
-      (self.sleeper, room) = (sleeper, 0)
-      return true
-    }
+  @inlinable @inline(__always)
+  static func empty(_ buffer: inout ContiguousArray<Value?>, keepingBytes bytes: Int) {
+    buffer.removeAll(keepingCapacity: buffer.capacity <= max(bytes / MemoryLayout<Value?>.stride, 2))
   }
-
-  @usableFromInline
-  var hasEnded: Bool { withBothLocks { isFinished && waitingCountUnderLocks == 0 } }
-
-  /// For a stream: waits for a value. `onCancel` is to finish the mailbox.
-  @usableFromInline
-  func read(timeout: Duration?, isolation: isolated (any Actor)?, onCancel: @Sendable () -> Void) async -> Reading {
-    let number = timeout == nil ? 0 : nextWaiterNumber()
-    var timer: (any DispatchSourceTimer)?
-    defer { timer?.cancel() }
-    return await withTaskCancellationHandler(
-      operation: {
-        while true {
-          if let value = take() { return .value(value) }
-          if hasEnded { return .end }
-          if let timeout, timeout <= .zero { return .timedOut }
-          let reading: Reading? = await withCheckedContinuation(isolation: isolation) { continuation in
-            guard addReader(Waiter(number: number, continuation: continuation)) else {
-              return continuation.resume(returning: nil)
-            }
-            timer = timeout.map { startTimer(for: number, after: $0) }
-          }
-          // If it was resumed before it had suspended, only this shows ThreadSanitizer that the sender came first.
-          inLock.withLock {}
-          if let reading { return reading }
-        }
-      }, onCancel: onCancel, isolation: isolation)
-  }
-
-  private func addReader(_ reader: Waiter<Reading?>) -> Bool {
-    withBothLocks {
-      guard waitingCountUnderLocks == 0, !isFinished else { return false }
-      readers.append(reader)
-      room = 0
-      return true
-    }
-  }
-
-  /// Unlike `asyncAfter`, a timer that is cancelled gives its memory back before it is due.
-  private func startTimer(for number: Int, after timeout: Duration) -> any DispatchSourceTimer {
-    let timer = DispatchSource.makeTimerSource(queue: .global())
-    timer.setEventHandler { @Sendable [self] in
-      let reader = inLock.withLock { readers.firstIndex { $0.number == number }.map { readers.remove(at: $0) } }
-      reader?.continuation.resume(returning: .timedOut)
-    }
-    let century = Duration.seconds(100 * 365 * 86_400 as Int64)
-    timer.schedule(deadline: .now() + min(timeout, century) / .seconds(1))
-    timer.activate()
-    return timer
-  }
-
-  /// Returns a test of whether every value that waits now has been handled or dropped.
-  func progressCheck() -> () -> Bool {
-    let last = withBothLocks { outbox.position + waitingCountUnderLocks }
-    return { [self] in outLock.withLock { outbox.position >= last && outbox.inHand ?? .max > last } }
-  }
-}
-
-@usableFromInline @inline(never)
-func linger() {
-  let end = uptime() + 3000
-  while uptime() < end {}
 }

@@ -1,17 +1,15 @@
-import Synchronization
-
-/// A typed line of values, from any number of senders to a receiver elsewhere.
+/// A subscription that keeps a line of values, from any number of senders, for a receiver elsewhere. A stream reads
+/// this class itself, and its subclasses call handlers.
 ///
 /// Senders append to the inbox, under one lock. The receiver takes from the outbox, under another, and swaps the two
 /// when it is empty, so the sides meet once for a batch. Whoever needs both locks takes the senders' first.
 ///
-/// No wake-up is lost, because a receiver goes to sleep only under the senders' lock, having found nothing, and sets
-/// `room` to 0 there. The next sender then takes the slow path, which wakes it. `Tests/Spin/mailbox.pml` models this.
+/// No wake-up is lost, because a receiver goes idle only under the senders' lock, having found nothing, and sets `room`
+/// to 0 there. The next sender then takes the slow path, which wakes it. `Tests/Spin/mailbox.pml` models this.
 ///
 /// This file has the senders' side, and `Mailbox+Receiving.swift` the other. No value is released under a lock.
-/// Continuations are the checked kind, since ThreadSanitizer reports a false race in an unsafe one that is resumed early.
 @usableFromInline
-final class Mailbox<Value: Sendable>: @unchecked Sendable {
+class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
   @usableFromInline
   typealias Policy = AsyncStream<Value>.Continuation.BufferingPolicy
 
@@ -19,57 +17,76 @@ final class Mailbox<Value: Sendable>: @unchecked Sendable {
   let bound: Int
   @usableFromInline
   let keepsNewest: Bool
+  /// Whether the receiver must be woken by the first value after it has found none.
+  @usableFromInline
+  let goesIdle: Bool
 
   // The senders' lock guards these.
   @usableFromInline
   let inLock: Lock = Lock()
   @usableFromInline @exclusivity(unchecked)
-  var inbox: ContiguousArray<Value?> = []
+  final var inbox: ContiguousArray<Value?> = []
   /// While the inbox is shorter than this, a sender has nothing to do but append.
   @usableFromInline @exclusivity(unchecked)
-  var room: Int = 0
+  final var room: Int = 0
   @usableFromInline @exclusivity(unchecked)
-  var isFinished: Bool = false
-  @usableFromInline @exclusivity(unchecked)
-  var dropped: Int = 0
-  /// The handler's side, while it has nothing to do.
-  @usableFromInline @exclusivity(unchecked)
-  var sleeper: Sleeper?
+  final var dropped: Int = 0
   /// A stream's iterators that wait, longest first. Each is handed its value directly.
   @usableFromInline @exclusivity(unchecked)
-  var readers: [Waiter<Reading?>] = []
+  final var readers: [Reader] = []
   @usableFromInline @exclusivity(unchecked)
-  var lastWaiterNumber: Int = 0
+  final var isIdle: Bool
+  @usableFromInline @exclusivity(unchecked)
+  final var isRetired: Bool = false
+  /// Changed under both locks.
+  @usableFromInline @exclusivity(unchecked)
+  final var isClosed: Bool = false
 
   /// Keeps the two sides on different cache lines.
   @usableFromInline
-  let padding: SIMD8<UInt64> = .zero
+  let padding: SIMD4<UInt64> = .zero
 
-  // The receiver's lock guards these.
+  // The receiver's lock guards the outbox.
   @usableFromInline
   let outLock: Lock = Lock()
   @usableFromInline @exclusivity(unchecked)
-  var outbox: Outbox = Outbox()
-  /// Senders that wait for the mailbox to be within its bound. Changed under both locks.
-  @usableFromInline @exclusivity(unchecked)
-  var senders: [Int: CheckedContinuation<Void, Never>] = [:]
-  @usableFromInline @exclusivity(unchecked)
-  var hasSenders: Bool = false
+  final var outbox: Outbox = Outbox()
 
   /// A negative bound is 0, as it is for `AsyncStream`.
   @inlinable
-  init(_ policy: Policy) {
+  init(_ policy: Policy, owner: AnyObject? = nil, goesIdle: Bool = false) {
     (bound, keepsNewest) =
       switch policy {
       case .bufferingNewest(let limit): (max(limit, 0), true)
       case .bufferingOldest(let limit): (max(limit, 0), false)
       default: (.max, false)
       }
+    (self.goesIdle, isIdle) = (goesIdle, goesIdle)
+    super.init(owner: owner)
+  }
+
+  /// Sends for the receiver, with no lock held. It is not called again until that has gone idle.
+  @usableFromInline
+  func wake() {}
+
+  /// For a subclass that looks into the line. It is called when the inbox has become the outbox, and when nothing waits.
+  ///
+  /// - Returns: What is to be released with the locks free.
+  @usableFromInline
+  func batchDidChangeUnderLocks() -> AnyObject? { nil }
+
+  /// What the feeders do.
+  @inlinable
+  final func makeSink() -> Sink<Value> {
+    Sink { [self, inlet = Inlet(self)] value in
+      put(value)
+      extendLifetime(inlet)
+    }
   }
 
   /// Never waits for the receiver.
   @inlinable @inline(__always)
-  func put(_ value: Value) {
+  final func put(_ value: Value) {
     inLock.lock()
     guard _fastPath(inbox.count < room) else { return putAndUnlock(value) }
     inbox.append(value)
@@ -77,97 +94,98 @@ final class Mailbox<Value: Sendable>: @unchecked Sendable {
   }
 
   @inlinable @inline(never)
-  func putAndUnlock(_ value: Value) {
-    guard !isFinished else { return inLock.unlock() }
+  final func putAndUnlock(_ value: Value) {
+    guard !isClosed else { return inLock.unlock() }
     guard readers.isEmpty else {
       let reader = readers.removeFirst()
+      reader.value = value
       inLock.unlock()
-      return reader.continuation.resume(returning: .value(value))
+      return reader.continuation!.resume()
     }
     outLock.lock()
-    let sleeper = sleeper.take()
+    let wasIdle = exchange(&isIdle, with: false)
     var displaced: Value?
     // Even with a bound of 0, an idle handler is served.
-    let isFull = sleeper == nil && waitingCountUnderLocks >= bound
-    let pressure = isFull ? Backpressure.current : nil
-    if !isFull || pressure != nil {
+    if wasIdle || waitingCountUnderLocks < bound {
       inbox.append(value)
+    } else if !traits.contains(.ignoresBackpressure), let pressure = Backpressure.current {
+      inbox.append(value)
+      pressure.add(Goal(self, .taken, acceptedCountUnderLocks - bound))
     } else {
       dropped += 1
       if keepsNewest, waitingCountUnderLocks > 0 {
-        displaced = removeOldestUnderLocks()
+        if outbox.count == 0 { swapUnderLocks() }
+        displaced = outbox.removeFirst()
         inbox.append(value)
       }
     }
     room = bound - outbox.count
-    outLock.unlock()
-    inLock.unlock()
-    pressure?.add(self)
-    sleeper?.wake()
+    unlockAndReport()
+    if wasIdle { wake() }
     extendLifetime(displaced)
   }
 
-  /// Later values are ignored. The receiver ends after those that wait, unless they are dropped now.
-  ///
-  /// - Returns: Whether a handler's side was asleep, and so has nothing left to do.
-  @discardableResult
-  func finish(droppingWaiting: Bool = false) -> Bool {
-    var garbage: (ContiguousArray<Value?>, ContiguousArray<Value?>)?
-    let (sleeper, readers, senders) = withBothLocks {
-      (isFinished, room) = (true, 0)
-      if droppingWaiting {
-        garbage = (inbox, outbox.values)
-        outbox = Outbox(position: outbox.position + waitingCountUnderLocks, inHand: outbox.inHand)
-        inbox = []
-      }
-      defer { self.readers = [] }
-      return (self.sleeper.take(), self.readers, takeSendersUnderLocks())
+  override func close(droppingWaiting: Bool) { close(droppingWaiting: droppingWaiting, mayRetire: true) }
+
+  /// Later values are ignored. Unless it drops or may retire, this runs no code of the client's.
+  @usableFromInline
+  final func close(droppingWaiting: Bool, mayRetire: Bool) {
+    var garbage: (ContiguousArray<Value?>, ContiguousArray<Value?>, AnyObject?)?
+    inLock.lock()
+    outLock.lock()
+    (isClosed, room) = (true, 0)
+    if droppingWaiting {
+      (outbox.position, outbox.head) = (acceptedCountUnderLocks, 0)
+      garbage = (exchange(&inbox, with: []), exchange(&outbox.values, with: []), batchDidChangeUnderLocks())
     }
-    if case .task(let continuation) = sleeper { continuation.resume() }
-    for reader in readers { reader.continuation.resume(returning: .end) }
-    for sender in senders { sender.resume() }
+    if outbox.alarm != .max { outbox.alarm = 0 }
+    let readers = exchange(&readers, with: [])
+    unlockAndReport(mayRetire: mayRetire)
+    for reader in readers { reader.continuation?.resume() }
     Teardown.release(&garbage)
-    return sleeper != nil
   }
 
-  var waitingCount: Int { withBothLocks { waitingCountUnderLocks } }
-
-  var droppedCount: Int { inLock.withLock { dropped } }
-
+  /// Frees both locks, and then tells the waits that may be over, and retires if nothing is left to do.
   @inlinable @inline(__always)
-  var waitingCountUnderLocks: Int { inbox.count + outbox.count }
-
-  @inlinable @inline(__always)
-  func withBothLocks<Result>(_ body: () -> Result) -> Result { inLock.withLock { outLock.withLock(body) } }
-
-  /// Names a wait, so that a timer or a cancellation can end it.
-  func nextWaiterNumber() -> Int {
-    inLock.withLock {
-      lastWaiterNumber += 1
-      return lastWaiterNumber
-    }
+  final func unlockAndReport(mayRetire: Bool = true) {
+    let isAwaited = outbox.position >= outbox.alarm
+    let retires = isClosed && mayRetire && !isRetired && waitingCountUnderLocks == 0 && !outbox.isCalling
+    if isAwaited { outbox.alarm = .max }
+    if retires { isRetired = true }
+    outLock.unlock()
+    inLock.unlock()
+    if isAwaited { Wait.review(self) }
+    if retires { retire() }
   }
+
+  @inlinable @inline(__always)
+  final var waitingCountUnderLocks: Int { inbox.count + outbox.count }
+
+  /// Values are numbered from 1, so this is also the number of the newest.
+  @inlinable @inline(__always)
+  final var acceptedCountUnderLocks: Int { outbox.position + waitingCountUnderLocks }
+
+  @inlinable @inline(__always)
+  final func withBothLocks<Result>(_ body: () -> Result) -> Result { inLock.withLock { outLock.withLock(body) } }
+
+  final var goalForHandler: Goal { Goal(self, .handled, withBothLocks { acceptedCountUnderLocks }) }
+
+  override var pendingCount: Int { withBothLocks { waitingCountUnderLocks } }
+
+  override var droppedCount: Int { inLock.withLock { dropped } }
+
+  var place: String { "stream" }
+
+  override var summary: String { "\(place), \(pendingCount) waiting, \(droppedCount) dropped" }
 }
 
-@usableFromInline
-struct Waiter<Outcome> {
-  let number: Int
+extension Mailbox: Awaitable {
   @usableFromInline
-  let continuation: CheckedContinuation<Outcome, Never>
-}
-
-/// How to wake the handler's side of a mailbox.
-@usableFromInline
-enum Sleeper {
-  case task(CheckedContinuation<Void, Never>)
-  /// Starts a task or enqueues a block.
-  case start(@Sendable () -> Void)
-
-  @usableFromInline
-  func wake() {
-    switch self {
-    case .task(let continuation): continuation.resume()
-    case .start(let start): start()
+  final func hasReached(_ stage: Goal.Stage, _ count: Int) -> Bool {
+    outLock.withLock {
+      let isReached = stage == .taken ? isClosed || outbox.position >= count : outbox.handledCount >= count
+      if !isReached { outbox.alarm = min(outbox.alarm, count) }
+      return isReached
     }
   }
 }

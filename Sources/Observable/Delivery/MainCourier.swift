@@ -1,4 +1,3 @@
-import Foundation
 import Synchronization
 
 /// Runs one subscription's calls on the main actor. The calls of all these couriers wait in one line.
@@ -31,13 +30,25 @@ final class MainCourier: Courier, @unchecked Sendable {
   var description: String { "main actor" }
 
   @usableFromInline
+  var hasShortcut: Bool { shortcut != .never }
+
+  /// Makes the call at once if it may, and returns whether it did.
+  @usableFromInline
+  func takeShortcut(_ call: () -> Void) -> Bool {
+    let line = Line.shared
+    guard MainThread.isOnMainActor, shortcut == .always || runningCount == 0,
+      line.lock.withLock({ !parties.contains { line.busyCouriers[$0] != nil } })
+    else { return false }
+    run(call)
+    return true
+  }
+
+  @usableFromInline
+  func prepare(_ call: @escaping @Sendable () -> Void) -> () -> Void { { self.deliver(call) } }
+
+  @usableFromInline
   func deliver(_ call: @escaping @Sendable () -> Void) {
     let line = Line.shared
-    if shortcut != .never, Self.isOnMainActor, shortcut == .always || runningCount == 0,
-      line.lock.withLock({ !parties.contains { line.busyCouriers[$0] != nil } })
-    {
-      return run(call)
-    }
     line.lock.withLock {
       if waitingCount.add(1, ordering: .relaxed).oldValue == 0 { line.count(1, for: parties) }
       line.calls.append((self, call))
@@ -82,8 +93,4 @@ final class MainCourier: Courier, @unchecked Sendable {
       busyCouriers.shrinkIfSparse()
     }
   }
-}
-
-extension MainCourier {
-  static var isOnMainActor: Bool { MainThread.isOnMainActor }
 }

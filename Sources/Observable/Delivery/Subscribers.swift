@@ -1,23 +1,31 @@
-/// The registrations that are being made for one ``Subscription``.
+/// What is being made for one ``Subscription``.
 @usableFromInline
 struct Wiring {
+  @usableFromInline
   let subscription: Subscription
   var owner: AnyObject?
   var feeders: [any Registration] = []
   var markers: [any Registration] = []
+  var rosters: [Roster] = []
+  /// One for each source that queues what it is to send. Each keeps an object until it has sent what is queued now.
+  var backlogs: [@Sendable (AnyObject) -> Void] = []
+
+  @usableFromInline
+  mutating func add(_ source: Sequencer) { backlogs.append { [weak source] in source?.holdDuringRounds($0) } }
 }
 
 /// Where a source's values go: into a feeder, or into an operator before one.
 @usableFromInline
 typealias Sink<Value> = Handler.Plain<Value>
 
-/// The subscribers of an emitter or a box: the table that it sends through, and the markers of its subscriptions.
+/// The subscribers of a source: the table that it sends through, and two ways to find them after that has closed.
 @usableFromInline
 struct Subscribers<Message>: ~Copyable, Sendable {
   @usableFromInline
   let table: ObserverTable<Message>
-  /// It is never closed while the source lives, so what is still on its way can be cancelled and waited for.
+  /// A *marker* is a registration without a handler, by which `unsubscribe` finds an owner's subscription.
   private let markers: ObserverTable<Never>
+  private let roster: LazyReference<Roster> = LazyReference()
 
   init(backend: Backend) {
     table = ObserverTable(backend: backend)
@@ -30,12 +38,11 @@ struct Subscribers<Message>: ~Copyable, Sendable {
     -> (any Registration)?
   {
     let (subscription, owner) = (wiring.subscription, wiring.owner)
-    // Without an owner to be unsubscribed key by key, one marker is enough.
-    if owner != nil || (subscription.isAwaited && wiring.markers.last.map({ markers.holds($0) }) != true) {
-      let entry = Entry(observer: owner, attachment: subscription)
-      if let marker = markers.add(entry, at: owner == nil ? .unkeyed : key).registration {
-        wiring.markers.append(marker)
-      }
+    if owner != nil, let marker = markers.add(Entry(observer: owner, attachment: subscription), at: key).registration {
+      wiring.markers.append(marker)
+    }
+    if subscription.goal != nil, case let roster = roster.value(orMake: Roster.init), roster.insert(subscription) {
+      wiring.rosters.append(roster)
     }
     let feeder = table.add(Entry(watching: owner, attachment: subscription, handler: sink), at: key).registration
     if let feeder { wiring.feeders.append(feeder) }
@@ -58,27 +65,47 @@ struct Subscribers<Message>: ~Copyable, Sendable {
     for marked in markers.remove(owner, at: .exact(key)) { (marked as? Subscription)?.markerWasRemoved() }
   }
 
-  /// After the table has closed: returns when the handlers have had everything that was sent.
-  func waitForHandlers() async {
-    let caller = HandlerTask.current
-    caller?.isFinishing = true
-    defer { caller?.isFinishing = false }
-    var backoff = Backoff()
-    while table.counts(sweeping: false).ending > 0 { await backoff.suspend() }
-    let checks = markers.rows().compactMap { ($0.registration.attachment as? Subscription)?.progressCheck() }
-    for isDone in checks {
-      while !isDone() { await backoff.suspend() }
-    }
-  }
+  /// Where the handlers that run later will be when they have had all that was sent so far.
+  var goals: Goals { roster.value?.goals ?? Goals([]) }
 
   /// One line for each live registration.
   func descriptions(unkeyed: String? = nil) -> [String] {
     table.liveRows.map { registration, key in
       let place = key.map { "key \(String(reflecting: $0.erased.base))" } ?? unkeyed
       let owner = registration.owner.map { "owner \(type(of: $0))" } ?? "no owner"
-      let delivery = (registration.attachment as? Subscription)?.summary ?? "immediate"
+      let subscription = registration.attachment as? Subscription
+      let delivery =
+        (subscription?.traits.contains(.once) == true ? "once, " : "") + (subscription?.summary ?? "immediate")
       return (place.map { "\($0): " } ?? "") + "\(owner), \(delivery)"
     }
+  }
+}
+
+/// A source's subscriptions whose handlers run later. Each stays until its last call has ended, even if it is cancelled.
+final class Roster: @unchecked Sendable {
+  private let lock: Lock = Lock()
+  private var members: [ObjectIdentifier: Subscription] = [:]
+  /// Waits that begin together share one list, or a wait by each member would take quadratic memory.
+  private weak var lastGoals: Goals?
+
+  /// Returns whether it is new.
+  func insert(_ member: Subscription) -> Bool {
+    lock.withLock { members.updateValue(member, forKey: ObjectIdentifier(member)) == nil }
+  }
+
+  func remove(_ member: Subscription) {
+    lock.withLock {
+      members[ObjectIdentifier(member)] = nil
+      members.shrinkIfSparse()
+    }
+  }
+
+  var goals: Goals {
+    let (members, last) = lock.withLock { (self.members, lastGoals) }
+    let goals = Goals(members.values.compactMap(\.goal))
+    if let last, last.all == goals.all { return last }
+    lock.withLock { lastGoals = goals }
+    return goals
   }
 }
 

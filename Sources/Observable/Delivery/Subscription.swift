@@ -3,102 +3,112 @@ import Synchronization
 /// What stands between a table and a handler that is not simply called by it: one that runs later or elsewhere, once,
 /// behind operators, or for several keys.
 ///
-/// A table calls such a subscription's *feeders*, which are ordinary registrations, and they pass each value on. Its
-/// *markers* are registrations without a handler, by which its sources find it even after they have finished.
-///
-/// This class alone serves a handler that its feeders call at once. ``Route`` and ``MailboxSubscription`` call theirs
-/// later, between ``enter()`` and ``leave()``.
+/// A table calls such a subscription's *feeders*, which are ordinary registrations, and they pass each value on. This
+/// class alone serves a handler that they call at once. A ``Mailbox`` keeps the values for later.
 @usableFromInline
 class Subscription: @unchecked Sendable {
-  /// The lowest bit says cancelled, and the rest counts the calls that are running.
   @usableFromInline
-  let calls: Atomic<Int> = Atomic(0)
+  let hasBeenCancelled: Atomic<Bool> = Atomic(false)
+  @usableFromInline
   let lock: Lock = Lock()
-  /// Set before anything is sent, and never again.
+  @usableFromInline
+  let weakOwner: Weak
+  @usableFromInline
+  let hasOwner: Bool
+  /// Set before anything is sent.
   @usableFromInline @exclusivity(unchecked)
-  final weak var owner: AnyObject?
-  @usableFromInline @exclusivity(unchecked)
-  final var hasOwner: Bool = false
+  final var traits: Origin.Traits = []
 
+  // The lock guards these. The first two are absent once they have been given up.
   private var feeders: [any Registration]? = []
-  private var markers: [any Registration] = []
-  private var removalsToCancel: Int = 1
+  private var listings: (markers: [any Registration], rosters: [Roster])? = ([], [])
+  private var removedMarkerCount: Int = 0
 
   @usableFromInline
-  init(owner: AnyObject?) { (self.owner, hasOwner) = (owner, owner != nil) }
+  init(owner: AnyObject?) {
+    weakOwner = Weak(owner)
+    hasOwner = owner != nil
+  }
+
+  @inlinable @inline(__always)
+  final var owner: AnyObject? { weakOwner.object }
+
+  @inlinable @inline(__always)
+  final var isCancelled: Bool { hasBeenCancelled.load(ordering: .acquiring) }
 
   // MARK: For subclasses
 
-  /// Called once, when it is cancelled and no call is running.
-  @usableFromInline
-  func releaseHandler() {}
+  /// Nothing more is to be accepted. It is to ``retire()`` once no call waits or runs.
+  func close(droppingWaiting: Bool) { retire() }
 
-  /// Called once, before `cancel` returns.
-  func dropWaiting() {}
+  /// Where its handler will be when it has had all that was accepted so far, if that handler runs later.
+  var goal: Goal? { nil }
 
-  /// Nothing more will be sent. The subscription is to cancel itself when what waits has been handled.
-  func sourcesDidEnd() { cancel() }
+  /// Whether a call of its handler may be suspended.
+  var maySuspend: Bool { false }
 
-  /// Returns a test of whether all that has been sent so far has been handled.
-  func progressCheck() -> () -> Bool { { true } }
-
-  /// Whether a finished source is to wait for it.
-  var isAwaited: Bool { false }
+  var pendingCount: Int { 0 }
 
   var droppedCount: Int { 0 }
 
   /// Where the handler runs, and how much waits.
   var summary: String { "immediate" }
 
-  /// After `cancel`, returns whether no call is running.
-  func waitForCalls() -> Bool {
-    var backoff = Backoff()
-    while isBeingCalled { backoff.block() }
-    return true
+  /// Leaves everything that knows of it. A subclass releases its handler first.
+  @usableFromInline
+  func retire() {
+    cancelFeeders()
+    if let (markers, rosters) = lock.withLock({ listings.take() }) { leave(markers, rosters) }
   }
 
-  // MARK: Calls
+  // MARK: Sinks
 
-  @inlinable @inline(__always)
-  final var isCancelled: Bool { calls.load(ordering: .acquiring) & 1 != 0 }
-
-  final var isBeingCalled: Bool { calls.load(ordering: .acquiring) > 1 }
-
-  /// If it returns true, the handler may be used until ``leave()``.
-  @inlinable @inline(__always)
-  final func enter() -> Bool {
-    var (exchanged, seen) = (false, 0)
-    while !exchanged, seen & 1 == 0 {
-      (exchanged, seen) = calls.compareExchange(expected: seen, desired: seen + 2, ordering: .acquiring)
+  /// Calls the handler at once, with the owner if there is one.
+  @inlinable
+  final func makeImmediateSink<Value>(_ handler: @escaping (AnyObject?, Value) -> Void, _ inlet: Inlet) -> Sink<Value> {
+    Sink { value in
+      let subscription = inlet.subscription
+      guard !subscription.isCancelled else { return }
+      guard subscription.hasOwner else { return handler(nil, value) }
+      if let owner = subscription.owner { handler(owner, value) }
     }
-    return exchanged
   }
 
-  @inlinable @inline(__always)
-  final func leave() {
-    if calls.subtract(2, ordering: .acquiringAndReleasing).newValue == 1 { releaseHandler() }
+  /// Lets one value through, however many senders race, and leaves the sources.
+  @usableFromInline
+  final func first<Value>(into sink: Sink<Value>) -> Sink<Value> {
+    let isClaimed = Guarded(false)
+    return Sink { [self] value in
+      guard !isClaimed.withLock({ exchange(&$0, with: true) }) else { return }
+      cancelFeeders()
+      sink.call(value)
+    }
   }
 
   // MARK: Beginning and ending
 
-  /// Takes over the registrations that were made for it, which may have fed it, or ended it, already.
-  final func adopt(_ wiring: Wiring, isMerged: Bool = false) {
-    let leftOver: [any Registration] = lock.withLock {
-      if isCancelled { return wiring.feeders + wiring.markers }
-      markers = wiring.markers
-      removalsToCancel += isMerged ? 0 : max(markers.count - 1, 0)
-      if feeders == nil { return wiring.feeders }
-      feeders = wiring.feeders
-      return []
+  /// Takes over what was made for it, which may have fed it, or ended it, already.
+  final func adopt(_ wiring: Wiring) {
+    let (isFed, isListed, isRemoved) = lock.withLock {
+      if feeders != nil { feeders = wiring.feeders }
+      if listings != nil { listings = (wiring.markers, wiring.rosters) }
+      return (feeders != nil, listings != nil, removedMarkerCount >= max(wiring.markers.count, 1))
     }
-    for registration in leftOver { registration.cancel() }
+    if !isFed { for feeder in wiring.feeders { feeder.cancel() } }
+    if !isListed { leave(wiring.markers, wiring.rosters) }
+    if isRemoved { cancel() }
   }
 
-  /// Its owner was unsubscribed from one key. It goes on while that source has others.
+  private func leave(_ markers: [any Registration], _ rosters: [Roster]) {
+    for marker in markers { marker.cancel() }
+    for roster in rosters { roster.remove(self) }
+  }
+
+  /// Its owner was unsubscribed from one key. It goes on while it has other keys or sources.
   final func markerWasRemoved() {
     let wasLast = lock.withLock {
-      removalsToCancel -= 1
-      return removalsToCancel <= 0
+      removedMarkerCount += 1
+      return removedMarkerCount == listings?.markers.count
     }
     if wasLast { cancel() }
   }
@@ -109,16 +119,12 @@ class Subscription: @unchecked Sendable {
     for feeder in lock.withLock({ feeders.take() }) ?? [] { feeder.cancel() }
   }
 
+  /// Each caller does it all, so that none returns while another has yet to stop the calls.
   @usableFromInline
   final func cancel() {
-    let before = calls.bitwiseOr(1, ordering: .acquiringAndReleasing).oldValue
-    guard before & 1 == 0 else { return }
-    dropWaiting()
+    hasBeenCancelled.store(true, ordering: .releasing)
+    close(droppingWaiting: true)
     cancelFeeders()
-    var markers: [any Registration] = []
-    lock.withLock { swap(&markers, &self.markers) }
-    for marker in markers { marker.cancel() }
-    if before == 0 { releaseHandler() }
   }
 
   /// Cancels the subscriptions that were attached to removed registrations.
@@ -130,14 +136,12 @@ class Subscription: @unchecked Sendable {
 
 /// Held by a subscription's feeders alone, so it goes when nothing more can be sent to it.
 @usableFromInline
-final class Inlet<Target: Subscription>: Sendable {
+final class Inlet: Sendable {
   @usableFromInline
-  let subscription: Target
+  let subscription: Subscription
 
-  @inlinable
-  init(_ subscription: Target) { self.subscription = subscription }
+  @usableFromInline
+  init(_ subscription: Subscription) { self.subscription = subscription }
 
-  deinit {
-    if subscription.hasOwner, subscription.owner == nil { subscription.cancel() } else { subscription.sourcesDidEnd() }
-  }
+  deinit { subscription.close(droppingWaiting: subscription.hasOwner && subscription.owner == nil) }
 }

@@ -1,45 +1,57 @@
-/// Says when a receiver that never runs out of values should let its actor or queue do other work.
+/// Says when a receiver that never runs out of values should let its actor, queue or thread do other work.
 @usableFromInline
 struct Pace {
   @usableFromInline
-  var calls: Int = 0
+  let end: UInt64
   @usableFromInline
-  var end: UInt64 = 0
+  var callsUntilLook: Int = 3
+  @usableFromInline
+  var isOver: Bool
 
+  /// One that is over already allows a single call.
   @inlinable
-  init() {}
+  init(isOver: Bool = false) { (end, self.isOver) = (isOver ? 0 : uptime() + 200_000, isOver) }
 
-  /// Ask before each call. Reading the clock costs as much as a quick one, so it is read less often as they add up.
+  /// Reading the clock costs as much as a quick call, so it is read after every third.
   @inlinable @inline(__always)
-  mutating func isOver() -> Bool {
-    defer { calls &+= 1 }
-    guard calls & (calls &- 1) == 0 || calls & 31 == 0 else { return false }
-    if calls == 0 { end = uptime() + 200_000 }
-    return calls > 0 && uptime() > end
+  mutating func countCall() {
+    callsUntilLook &-= 1
+    if callsUntilLook == 0 { (callsUntilLook, isOver) = (3, uptime() > end) }
   }
 }
 
-/// One stay of a mailbox's handler on an actor or a queue.
-///
-/// The handler may be used from the first ``next(if:)`` that gives a value, until the one that gives none.
+/// One stay of a mailbox's handler on an actor or a queue: the loop that empties a mailbox, but for the call itself.
 @usableFromInline
 struct Turn<Value: Sendable> {
   @usableFromInline
-  let subscription: MailboxSubscription<Value>
+  let mailbox: Mailbox<Value>
   @usableFromInline
-  var pace: Pace = Pace()
+  var call: Int = 0
+  /// The owner, during a call.
+  @usableFromInline
+  var owner: AnyObject?
+  /// Afterwards: whether values still wait, so that the mailbox has not gone idle.
+  @usableFromInline
+  var hasMore: Bool = false
 
-  @inlinable
-  init(_ subscription: MailboxSubscription<Value>) { self.subscription = subscription }
-
-  /// Call it until it returns `nil`, which it does early if `goesOn` is false.
   @inlinable @inline(__always)
-  mutating func next(if goesOn: Bool = true) -> Value? {
-    let isFirst = pace.calls == 0
-    if isFirst, !subscription.enter() { return nil }
-    if !pace.isOver(), isFirst || goesOn, let value = subscription.mailbox.takeOrLinger() { return value }
-    subscription.mailbox.endTurn()
-    subscription.leave()
-    return nil
+  init(_ mailbox: Mailbox<Value>) { self.mailbox = mailbox }
+
+  /// Ends the call before, and gives the value for the next. The handler may be used until this is called again, which it
+  /// must be until it returns `nil`.
+  @inlinable @inline(__always)
+  mutating func next(at pace: inout Pace) -> Value? {
+    while true {
+      if call != 0 { pace.countCall() }
+      var step = Mailbox<Value>.Step(isForHandler: true, takes: call == 0 || !pace.isOver, call: call)
+      mailbox.advance(&step)
+      (call, hasMore) = (step.call, step.hasMore)
+      guard let value = step.value else { return nil }
+      guard mailbox.hasOwner else { return value }
+      owner = nil  // If everyone else has let go of it, it dies here.
+      owner = mailbox.owner
+      if owner != nil { return value }
+      mailbox.cancel()
+    }
   }
 }

@@ -99,10 +99,11 @@ public final class Emitter<Value: Sendable>: Sendable {
     extendLifetime(self)  // A handler may release the last other reference.
   }
 
-  /// Sends as ``send(_:)`` does, but drops nothing, and returns when each mailbox that it reached is within its bound.
+  /// Sends as ``send(_:)`` does, but drops nothing, and returns when the value is within each mailbox's bound.
   ///
-  /// It also returns when the task is cancelled, and does not wait for a mailbox that has ended or whose handler is the
-  /// caller. The value has been sent either way.
+  /// Senders go on in the order in which they came. It also returns when the task is cancelled, and does not wait for a
+  /// mailbox that has ended or whose handler is waiting for the caller. The value has been sent either way, so a
+  /// cancelled task's sends ignore the bound.
   @inlinable
   public nonisolated(nonsending) func sendWithBackpressure(_ value: Value) async {
     let pressure = Backpressure()
@@ -124,10 +125,25 @@ public final class Emitter<Value: Sendable>: Sendable {
 
   /// Finishes, and returns when the handlers have had everything that was sent, even if the task is cancelled.
   ///
-  /// It does not wait for streams to be read, nor for the handler that calls it.
+  /// It does not wait for streams to be read, nor for a handler that is itself waiting for the caller.
   public func finishAndWait() async {
     finish()
-    await subscribers.waitForHandlers()
+    _ = await waitForHandlers(isCancellable: false)
+  }
+
+  /// Returns when the handlers have had everything that was sent before the call. The emitter stays open, and what is sent
+  /// later is not waited for. Nor are streams.
+  ///
+  /// - Returns: `false` if the task is cancelled, or if a handler was left out since it is itself waiting for the caller.
+  @discardableResult
+  public nonisolated(nonsending) func drain() async -> Bool { await waitForHandlers(isCancellable: true) }
+
+  private nonisolated(nonsending) func waitForHandlers(isCancellable: Bool) async -> Bool {
+    await Wait.forHandlers(isCancellable: isCancellable) {
+      subscribers.table.holdDuringWalks($0)
+    } goals: {
+      [subscribers.goals]
+    }
   }
 
   /// `true` with the first subscription and `false` after the last, so that a feed runs only while it is wanted.
@@ -137,10 +153,9 @@ public final class Emitter<Value: Sendable>: Sendable {
   /// background one. A dead owner counts until a send, a sweep or a count finds it.
   public var demand: Events<Bool> {
     Events(
-      ClosureSource(Origin(self, isSerial: true)) { [self] sink, wiring in
-        let demand = lazyDemand.value { Demand(backend: backend) }
-        demand.watch(subscribers.table) { _ in true }
-        demand.connect(Sink { sink.call($0.isObserved) }, &wiring)
+      ClosureSource(Origin(self, .serial)) { [self] sink, wiring in
+        lazyDemand.value { Demand(backend: backend) }
+          .connect(Sink { sink.call($0.isObserved) }, to: subscribers.table, key: { _ in true }, &wiring)
       })
   }
 

@@ -78,10 +78,11 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   @inlinable @inline(never)
   func sendToBoth(_ value: Value, key: Key) { everyKey.table.send((key, value)) { sendToKey(value, key: key) } }
 
-  /// Sends as ``send(_:key:)`` does, but drops nothing, and returns when each mailbox that it reached is within its bound.
+  /// Sends as ``send(_:key:)`` does, but drops nothing, and returns when the value is within each mailbox's bound.
   ///
-  /// It also returns when the task is cancelled, and does not wait for a mailbox that has ended or whose handler is the
-  /// caller. The value has been sent either way.
+  /// Senders go on in the order in which they came. It also returns when the task is cancelled, and does not wait for a
+  /// mailbox that has ended or whose handler is waiting for the caller. The value has been sent either way, so a
+  /// cancelled task's sends ignore the bound.
   @inlinable
   public nonisolated(nonsending) func sendWithBackpressure(_ value: Value, key: Key) async {
     let pressure = Backpressure()
@@ -99,29 +100,46 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   }
 
   /// Ends one key's subscriptions as ``finish()`` would. The key can be used again, and subscribers of every key stay.
-  public func finish(key: Key) { subscribers.table.end(key: key) }
+  public func finish(key: Key) {
+    guard let demand = lazyDemand.value else { return subscribers.table.end(key: key) }
+    demand.finish(key) { subscribers.table.end(key: key) }
+  }
 
   /// Finishes, and returns when the handlers have had everything that was sent, even if the task is cancelled.
   ///
-  /// It does not wait for streams to be read, nor for the handler that calls it.
+  /// It does not wait for streams to be read, nor for a handler that is itself waiting for the caller.
   public func finishAndWait() async {
     finish()
-    await subscribers.waitForHandlers()
-    await everyKey.waitForHandlers()
+    _ = await waitForHandlers(isCancellable: false)
+  }
+
+  /// Returns when the handlers have had everything that was sent before the call. The emitter stays open, and what is sent
+  /// later is not waited for. Nor are streams.
+  ///
+  /// - Returns: `false` if the task is cancelled, or if a handler was left out since it is itself waiting for the caller.
+  @discardableResult
+  public nonisolated(nonsending) func drain() async -> Bool { await waitForHandlers(isCancellable: true) }
+
+  private nonisolated(nonsending) func waitForHandlers(isCancellable: Bool) async -> Bool {
+    await Wait.forHandlers(isCancellable: isCancellable) {
+      subscribers.table.holdDuringWalks($0)
+      everyKey.table.holdDuringWalks($0)
+    } goals: {
+      [subscribers.goals, everyKey.goals]
+    }
   }
 
   /// `true` with a key's first subscription and `false` after its last, so that a feed runs only while it is wanted.
   /// Subscriptions to every key do not count.
   ///
   /// A subscriber starts with `true` for each key that is observed already. For each key, calls alternate and end on the
-  /// truth; a pair that would undo each other may be left out. They come one at a time, on whichever thread made the
+  /// truth; a pair that would undo each other may be left out, but not a stop by ``finish(key:)``. They come one at a time, on whichever thread made the
   /// change, or on a background one. A dead owner counts until a send, a sweep or a count finds it.
   public var demand: Events<(key: Key, isObserved: Bool)> {
     Events(
-      ClosureSource(Origin(self, isSerial: true)) { [self] sink, wiring in
-        let demand = lazyDemand.value { Demand(backend: backend) }
-        demand.watch(subscribers.table) { $0!.key(as: Key.self) }
-        demand.connect(sink, &wiring)
+      ClosureSource(Origin(self, .serial)) { [self] sink, wiring in
+        lazyDemand.value { Demand(backend: backend) }
+          .connect(sink, to: subscribers.table, key: { $0!.key(as: Key.self) }, &wiring)
       })
   }
 

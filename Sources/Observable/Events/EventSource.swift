@@ -23,42 +23,56 @@ extension EventSource {
   func add(_ entry: Entry<Event>) -> Handle { preconditionFailure("Not a direct source") }
 }
 
-/// The sources behind some events.
-@usableFromInline
-struct Origin: Sendable {
-  var sources: [ObjectIdentifier]
-  /// Whether they promise one call at a time.
-  var isSerial: Bool = false
-}
-
-extension Origin {
-  @usableFromInline
-  init(_ source: AnyObject, isSerial: Bool = false) {
-    self.init(sources: [ObjectIdentifier(source)], isSerial: isSerial)
-  }
-
-  @usableFromInline
-  func parties(with owner: AnyObject?) -> [ObjectIdentifier] { sources + (owner.map { [ObjectIdentifier($0)] } ?? []) }
-
-  /// The courier of `subscribeOnMain`.
-  @usableFromInline
-  func eagerMainCourier(for owner: AnyObject?) -> MainCourier {
-    MainCourier(parties: parties(with: owner), shortcut: isSerial ? .unlessNested : .always)
-  }
-}
-
-/// A source that is made of a closure.
+/// A source that is made of closures.
 @usableFromInline
 struct ClosureSource<Value: Sendable>: EventSource {
-  @usableFromInline
-  let origin: Origin
+  private let makeOrigin: @Sendable () -> Origin
   private let connection: @Sendable (Sink<Value>, inout Wiring) -> Void
 
   @usableFromInline
-  init(_ origin: Origin, connect: @escaping @Sendable (Sink<Value>, inout Wiring) -> Void) {
-    (self.origin, connection) = (origin, connect)
+  init(
+    _ origin: @autoclosure @escaping @Sendable () -> Origin,
+    connect: @escaping @Sendable (Sink<Value>, inout Wiring) -> Void
+  ) {
+    (makeOrigin, connection) = (origin, connect)
   }
 
   @usableFromInline
+  var origin: Origin { makeOrigin() }
+
+  @usableFromInline
   func connect(_ sink: Sink<Value>, _ wiring: inout Wiring) { connection(sink, &wiring) }
+}
+
+/// Two sources as one. Merging many one by one makes a deep tree of these, so nothing here recurses.
+final class MergedSource<Value: Sendable>: EventSource, @unchecked Sendable {
+  /// It changes only in `deinit`.
+  private var halves: (first: any EventSource<Value>, second: any EventSource<Value>)?
+
+  init(_ first: any EventSource<Value>, _ second: any EventSource<Value>) { halves = (first, second) }
+
+  deinit { Teardown.release(&halves) }
+
+  private func forEachLeaf(_ body: (any EventSource<Value>) -> Void) {
+    var unvisited: [any EventSource<Value>] = [self]
+    while let source = unvisited.popLast() {
+      if let halves = (source as? MergedSource)?.halves {
+        unvisited += [halves.second, halves.first]
+      } else {
+        body(source)
+      }
+    }
+  }
+
+  var origin: Origin {
+    var all = Origin()
+    forEachLeaf {
+      let origin = $0.origin
+      all.sources += origin.sources
+      all.traits.formUnion(origin.traits)
+    }
+    return all
+  }
+
+  func connect(_ sink: Sink<Value>, _ wiring: inout Wiring) { forEachLeaf { $0.connect(sink, &wiring) } }
 }

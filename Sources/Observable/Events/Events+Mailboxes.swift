@@ -17,13 +17,7 @@ extension Events {
     on actor: A, bufferingPolicy: BufferingPolicy = .unbounded,
     _ handler: @escaping @Sendable (isolated A, Value) async -> Void
   ) -> ObserverToken {
-    @Sendable func takeTurn(on actor: isolated A, _ subscription: ActorSubscription<Value>) async {
-      // The turn holds the actor, so it ends when anyone else lets go, who may have been the last.
-      var turn = Turn(subscription)
-      let holders = strongCount(of: actor)
-      while let value = turn.next(if: strongCount(of: actor) >= holders) { await handler(actor, value) }
-    }
-    return pump(bufferingPolicy, owner: actor, isOnMainActor: false) { await takeTurn(on: $0 as! A, $1) }
+    subscribe(through: Door.shared(by: actor), bufferingPolicy, owner: actor, handler: handler)
   }
 
   /// Calls `handler` on the queue with each later value, until the token is cancelled or released.
@@ -35,8 +29,7 @@ extension Events {
     on queue: DispatchQueue, bufferingPolicy: BufferingPolicy = .unbounded,
     _ handler: @escaping @Sendable (Value) -> Void
   ) -> ObserverToken {
-    let subscription = QueueSubscription(bufferingPolicy, queue: queue, handler: Sink(handler))
-    return connect(subscription, subscription.makeSink())
+    subscribe(by: QueueCourier(queue: queue), bufferingPolicy, owner: nil) { handler($1) }
   }
 
   /// Calls `handler` on the main actor with each later value, until the token is cancelled or released.
@@ -46,9 +39,8 @@ extension Events {
   public func subscribeOnMain(
     bufferingPolicy: BufferingPolicy, _ handler: @escaping @MainActor (Value) async -> Void
   ) -> ObserverToken {
-    pumpOnMain(bufferingPolicy, owner: nil) { subscription in
-      var turn = Turn(subscription)
-      while let value = turn.next() { await handler(value) }
+    subscribe(through: Door(MainActor.shared), bufferingPolicy, owner: nil) { (_: isolated MainActor, value) in
+      await handler(value)
     }
   }
 
@@ -57,23 +49,18 @@ extension Events {
   public func subscribeOnMain<Owner: AnyObject & Sendable>(
     _ owner: Owner, bufferingPolicy: BufferingPolicy, _ handler: @escaping @MainActor (Owner, Value) async -> Void
   ) -> ObserverToken {
-    pumpOnMain(bufferingPolicy, owner: owner) { subscription in
-      var turn = Turn(subscription)
-      while let value = turn.next() {
-        if let owner = subscription.owner { await handler(owner as! Owner, value) } else { subscription.cancel() }
-      }
+    subscribe(through: Door(MainActor.shared), bufferingPolicy, owner: owner) {
+      [weak owner] (_: isolated MainActor, value) in
+      if let owner { await handler(owner, value) }
     }
   }
 
-  /// The same, for a handler that never suspends, which is several times cheaper to call.
+  /// The same, for a handler that never suspends, which is cheaper to call.
   @inlinable
   public func subscribeOnMain(bufferingPolicy: BufferingPolicy, _ handler: @escaping @MainActor (Value) -> Void)
     -> ObserverToken
   {
-    pumpOnMain(bufferingPolicy, owner: nil) { subscription in
-      var turn = Turn(subscription)
-      while let value = turn.next() { handler(value) }
-    }
+    subscribe(by: MainCourier(), bufferingPolicy, owner: nil, handler: assumingMainActor { handler($1) })
   }
 
   /// The same, with an owner.
@@ -81,19 +68,16 @@ extension Events {
   public func subscribeOnMain<Owner: AnyObject & Sendable>(
     _ owner: Owner, bufferingPolicy: BufferingPolicy, _ handler: @escaping @MainActor (Owner, Value) -> Void
   ) -> ObserverToken {
-    pumpOnMain(bufferingPolicy, owner: owner) { subscription in
-      var turn = Turn(subscription)
-      while let value = turn.next() {
-        if let owner = subscription.owner { handler(owner as! Owner, value) } else { subscription.cancel() }
-      }
-    }
+    subscribe(
+      by: MainCourier(), bufferingPolicy, owner: owner,
+      handler: assumingMainActor { handler(unsafeDowncast($0!, to: Owner.self), $1) })
   }
 
   /// A stream of every later value. By default it keeps the newest 1,024 that its consumer has not taken.
   @inlinable
   public func values(bufferingPolicy: BufferingPolicy = .bufferingNewest(1024)) -> ObserverStream<Value> {
-    let subscription = MailboxSubscription(bufferingPolicy, place: "stream")
-    return ObserverStream(.values(subscription.mailbox), subscription, connect(subscription, subscription.makeSink()))
+    let mailbox = Mailbox(bufferingPolicy)
+    return ObserverStream(mailbox, connect(mailbox, mailbox.makeSink()))
   }
 
   /// A stream that keeps one waiting value for each identity. A later one replaces it, in its place in the line, and
@@ -103,23 +87,24 @@ extension Events {
   public func values(latestBy identity: @escaping @Sendable (Value) -> some Hashable & Sendable)
     -> ObserverStream<Value>
   {
-    let latest = LatestValues(identity: identity)
-    return ObserverStream(.latest(latest.mailbox, latest.removeFirst), latest, connect(latest, latest.makeValueSink()))
+    let (mailbox, sink) = LatestMailbox.withSink(identity: identity)
+    return ObserverStream(mailbox, connect(mailbox, sink))
   }
 
   @inlinable
-  func pumpOnMain(
-    _ policy: BufferingPolicy, owner: AnyObject?,
-    takeTurn: @escaping @MainActor (ActorSubscription<Value>) async -> Void
+  func subscribe(
+    by courier: any Courier, _ policy: BufferingPolicy, owner: AnyObject?,
+    handler: @escaping (AnyObject?, Value) -> Void
   ) -> ObserverToken {
-    pump(policy, owner: owner, isOnMainActor: true) { await takeTurn($1) }
+    let mailbox = CourierMailbox(policy, courier: courier, owner: owner, handler: handler)
+    return connect(mailbox, owner: owner, mailbox.makeSink())
   }
 
   @inlinable
-  func pump(
-    _ policy: BufferingPolicy, owner: AnyObject?, isOnMainActor: Bool, visit: @escaping ActorSubscription<Value>.Visit
+  func subscribe<Place: Actor>(
+    through door: Door, _ policy: BufferingPolicy, owner: AnyObject?, handler: @escaping ActorMailbox<Place, Value>.Call
   ) -> ObserverToken {
-    let subscription = ActorSubscription(policy, owner: owner, isOnMainActor: isOnMainActor, visit: visit)
-    return connect(subscription, owner: owner, subscription.makeSink())
+    let mailbox = ActorMailbox(policy, door: door, owner: owner, handler: handler)
+    return connect(mailbox, owner: owner, mailbox.makeSink())
   }
 }

@@ -19,14 +19,43 @@ extension Events {
   }
 
   /// These events and another's, as they are sent. A subscription ends when both sources have.
-  public func merged(with other: Events<Value>) -> Events<Value> {
-    let (first, second) = (source.origin, other.source.origin)
-    let origin = Origin(sources: first.sources + second.sources, isSerial: first.isSerial || second.isSerial)
-    return Events(
-      ClosureSource(origin) { sink, wiring in
-        source.connect(sink, &wiring)
-        other.source.connect(sink, &wiring)
-      })
+  public func merged(with other: Events<Value>) -> Events<Value> { Events(MergedSource(source, other.source)) }
+
+  /// Those events that `areEqual` does not find equal to the last one that passed. Each subscription remembers its own.
+  ///
+  /// When senders race, nobody can know which of their values the subscriber had last, so the next one passes too.
+  ///
+  /// - Parameter areEqual: Gets the last value that passed, and then the new one.
+  public func removeDuplicates(by areEqual: @escaping @Sendable (Value, Value) -> Bool) -> Events<Value> {
+    lift { sink in
+      let memory = Guarded(LastPassed<Value>())
+      return Sink { value in
+        while true {
+          let seen = memory.withLock { $0 }
+          if let last = seen.value, areEqual(last, value) { return }
+          guard let handovers = memory.withLock({ $0.pass(value, after: seen) }) else { continue }
+          sink.call(value)
+          let forgotten = memory.withLock { $0.handovers == handovers ? nil : $0.value.take() }
+          return extendLifetime((seen, forgotten))  // Their deinits run with the lock free.
+        }
+      }
+    }
+  }
+
+  /// The same events, for a subscription that is not to hold any sender back, such as a display beside a logger.
+  ///
+  /// For it, `sendWithBackpressure` is a plain `send`, and its mailbox drops by its policy. That goes for all that the
+  /// subscription hears, also from events that are merged with these.
+  public func ignoringBackpressure() -> Events<Value> { adding(.ignoresBackpressure) }
+
+  @usableFromInline
+  func adding(_ traits: Origin.Traits) -> Events<Value> {
+    @Sendable func origin() -> Origin {
+      var origin = source.origin
+      origin.traits.formUnion(traits)
+      return origin
+    }
+    return Events(ClosureSource(origin(), connect: source.connect))
   }
 
   /// Calls `adapt` once for each subscription.
@@ -37,15 +66,23 @@ extension Events {
 }
 
 extension Events where Value: Equatable {
-  /// Those events that differ from the one before. Each subscription remembers its own last value.
-  public func removeDuplicates() -> Events<Value> {
-    lift { sink in
-      let last = Guarded<Value?>(nil)
-      return Sink { value in
-        var previous: Value? = value
-        last.withLock { swap(&$0, &previous) }
-        if previous != .some(value) { sink.call(value) }
-      }
-    }
+  /// Those events that differ from the one before, as ``removeDuplicates(by:)`` with `==`.
+  public func removeDuplicates() -> Events<Value> { removeDuplicates { $0 == $1 } }
+}
+
+/// What `removeDuplicates` remembers.
+private struct LastPassed<Value> {
+  var value: Value?
+  private var count: Int = 0
+  private var thread: ObjectIdentifier?
+  /// How often a value has come from another thread than the one before.
+  private(set) var handovers: Int = 0
+
+  /// Returns `nil` if another value has passed since that state.
+  mutating func pass(_ new: Value, after seen: LastPassed) -> Int? {
+    guard count == seen.count else { return nil }
+    if exchange(&thread, with: Nesting.thread) != thread { handovers += 1 }
+    (value, count) = (new, count + 1)
+    return handovers
   }
 }

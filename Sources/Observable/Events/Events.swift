@@ -31,7 +31,7 @@ public struct Events<Value: Sendable>: Sendable {
     -> ObserverToken
   {
     if case .immediate = delivery, source.isDirect { return ObserverToken(source.add(Entry(handler: handler))) }
-    return subscribeIndirectly(delivery, owner: nil) { handler($1) }
+    return subscribe(by: courier(for: delivery), owner: nil) { handler($1) }
   }
 
   /// Calls `handler` with the owner and each later value, where `delivery` says.
@@ -42,7 +42,7 @@ public struct Events<Value: Sendable>: Sendable {
     if case .immediate = delivery, source.isDirect {
       return ObserverToken(source.add(Entry(owner: owner, handler: handler)), isDetached: true)
     }
-    return subscribeIndirectly(delivery, owner: owner) { handler($0 as! Owner, $1) }
+    return subscribe(by: courier(for: delivery, owner: owner), owner: owner) { handler($0 as! Owner, $1) }
   }
 
   /// Calls `handler` on the main actor with each later value, until the token is cancelled or released.
@@ -51,7 +51,7 @@ public struct Events<Value: Sendable>: Sendable {
   /// same source. Otherwise it is queued, in order and without a bound.
   @inlinable
   public func subscribeOnMain(_ handler: @escaping @MainActor (Value) -> Void) -> ObserverToken {
-    route(source.origin.eagerMainCourier(for: nil)) { _, value in MainActor.assumeIsolated { handler(value) } }
+    subscribe(by: source.origin.eagerMainCourier(for: nil), owner: nil, handler: assumingMainActor { handler($1) })
   }
 
   /// As ``subscribeOnMain(_:)``, with an owner.
@@ -59,10 +59,9 @@ public struct Events<Value: Sendable>: Sendable {
   public func subscribeOnMain<Owner: AnyObject & Sendable>(
     _ owner: Owner, _ handler: @escaping @MainActor (Owner, Value) -> Void
   ) -> ObserverToken {
-    route(source.origin.eagerMainCourier(for: owner), owner: owner) { owner, value in
-      let owner = owner as! Owner
-      MainActor.assumeIsolated { handler(owner, value) }
-    }
+    subscribe(
+      by: source.origin.eagerMainCourier(for: owner), owner: owner,
+      handler: assumingMainActor { handler(unsafeDowncast($0!, to: Owner.self), $1) })
   }
 
   /// Calls `handler` with the next value alone, however many threads are sending.
@@ -70,7 +69,7 @@ public struct Events<Value: Sendable>: Sendable {
   /// Keep or detach the token: releasing it cancels the call. `delivery` says where the handler runs.
   @inlinable
   public func once(delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void) -> ObserverToken {
-    route(courier(for: delivery), isOnce: true) { handler($1) }
+    adding(.once).subscribe(delivery: delivery, handler)
   }
 
   @usableFromInline
@@ -78,34 +77,25 @@ public struct Events<Value: Sendable>: Sendable {
     delivery.courier(parties: source.origin.parties(with: owner))
   }
 
+  /// Without a courier, the handler is called at once. It is given the owner, if there is one.
   @inlinable
-  func subscribeIndirectly(_ delivery: Delivery, owner: AnyObject?, handler: @escaping (AnyObject?, Value) -> Void)
+  func subscribe(by courier: (any Courier)?, owner: AnyObject?, handler: @escaping (AnyObject?, Value) -> Void)
     -> ObserverToken
   {
-    if let courier = courier(for: delivery, owner: owner) { return route(courier, owner: owner, handler: handler) }
-    let inlet = Inlet(Subscription(owner: owner))
-    let sink = Sink<Value> { value in
-      guard !inlet.subscription.isCancelled else { return }
-      guard inlet.subscription.hasOwner else { return handler(nil, value) }
-      if let owner = inlet.subscription.owner { handler(owner, value) }
+    guard let courier else {
+      let subscription = Subscription(owner: owner)
+      return connect(subscription, owner: owner, subscription.makeImmediateSink(handler, Inlet(subscription)))
     }
-    return connect(inlet.subscription, owner: owner, sink)
-  }
-
-  @inlinable
-  func route(
-    _ courier: (any Courier)?, owner: AnyObject? = nil, isOnce: Bool = false,
-    handler: @escaping (AnyObject?, Value) -> Void
-  ) -> ObserverToken {
-    let route = Route(owner: owner, courier: courier, isOnce: isOnce, handler: handler)
-    return connect(route, owner: owner, route.makeSink(courier: courier))
+    let mailbox = CourierMailbox(nil, courier: courier, owner: owner, handler: handler)
+    return connect(mailbox, owner: owner, mailbox.makeSinkOfTrips())
   }
 
   @usableFromInline
   func connect(_ subscription: Subscription, owner: AnyObject? = nil, _ sink: Sink<Value>) -> ObserverToken {
     var wiring = Wiring(subscription: subscription, owner: owner)
-    source.connect(sink, &wiring)
-    subscription.adopt(wiring, isMerged: owner != nil && source.origin.sources.count > 1)
-    return ObserverToken(subscription, feeders: wiring.feeders, isDetached: owner != nil)
+    subscription.traits = source.origin.traits
+    source.connect(subscription.traits.contains(.once) ? subscription.first(into: sink) : sink, &wiring)
+    subscription.adopt(wiring)
+    return ObserverToken(wiring, isDetached: owner != nil)
   }
 }

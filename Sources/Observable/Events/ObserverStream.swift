@@ -31,37 +31,37 @@ public struct ObserverStream<Element: Sendable>: AsyncSequence, Sendable {
     /// The next value, or `nil` at the end, without leaving the caller's actor.
     @inlinable
     public mutating func next(isolation actor: isolated (any Actor)?) async -> Element? {
-      if pace.isOver() {
+      pace.countCall()
+      if pace.isOver {
         await Task.yield()
         pace = Pace()
       }
-      if case .values(let mailbox) = stream.store, !Task.isCancelled {
-        if let value = mailbox.takeOrLinger() { return value }
-        pace = Pace()  // It is about to wait.
-      }
-      return if case .value(let value) = await stream.read(timeout: nil, isolation: actor) { value } else { nil }
+      if let value = stream.take() { return value }
+      defer { pace = Pace() }
+      return await stream.wait(timeout: nil, isolation: actor)
     }
   }
 
   @usableFromInline
-  enum Store: Sendable {
-    case values(Mailbox<Element>)
-    /// A tick for each value, and how to get that.
-    case latest(Mailbox<Void>, @Sendable () -> Element?)
-  }
+  let mailbox: Mailbox<Element>
+  @usableFromInline
+  let token: ObserverToken
 
   @usableFromInline
-  let store: Store
-  private let subscription: Subscription
-  private let token: ObserverToken
+  init(_ mailbox: Mailbox<Element>, _ token: ObserverToken) { (self.mailbox, self.token) = (mailbox, token) }
 
-  @usableFromInline
-  init(_ store: Store, _ subscription: Subscription, _ token: ObserverToken) {
-    (self.store, self.subscription, self.token) = (store, subscription, token)
-  }
+  /// How many values wait to be read.
+  public var pendingCount: Int { token.pendingCount }
 
   /// How many values were dropped because the buffer was full, or were replaced by a later one.
   public var droppedCount: Int { token.droppedCount }
+
+  /// Ends the stream as cancelling its loop's task does: it unsubscribes at once, and what it has buffered can still be
+  /// read.
+  public func cancel() {
+    mailbox.close(droppingWaiting: false)
+    mailbox.cancelFeeders()
+  }
 
   /// Makes an iterator, which keeps the stream subscribed.
   public func makeAsyncIterator() -> AsyncIterator { AsyncIterator(stream: self) }
@@ -75,34 +75,27 @@ public struct ObserverStream<Element: Sendable>: AsyncSequence, Sendable {
   public func next(timeout: Duration, isolation: isolated (any Actor)? = #isolation) async throws(ObserverTimeout)
     -> Element?
   {
-    switch await read(timeout: timeout, isolation: isolation) {
-    case .value(let value):
-      await Task.yield()  // A loop of these may never have to wait, and must let its actor do other work.
-      return value
-    case .end: return nil
-    case .timedOut: throw ObserverTimeout()
-    }
+    var value = take()
+    if value == nil, timeout > .zero { value = await wait(timeout: timeout, isolation: isolation) }
+    let isLate = value == nil && !mailbox.hasEnded
+    await Task.yield()  // A loop of these may never have to wait, and must let its actor do other work.
+    if isLate { throw ObserverTimeout() }
+    return value
   }
 
-  @usableFromInline
-  func read(timeout: Duration?, isolation: isolated (any Actor)?) async -> Mailbox<Element>.Reading {
-    defer { extendLifetime(token) }
-    if Task.isCancelled { unsubscribe() }
-    switch store {
-    case .values(let mailbox):
-      return await mailbox.read(timeout: timeout, isolation: isolation, onCancel: unsubscribe)
-    case .latest(let ticks, let removeFirst):
-      return switch await ticks.read(timeout: timeout, isolation: isolation, onCancel: unsubscribe) {
-      case .value: removeFirst().map { .value($0) } ?? .end
-      case .end: .end
-      case .timedOut: .timedOut
-      }
-    }
+  @inlinable @inline(__always)
+  func take() -> Element? {
+    if Task.isCancelled { cancel() }
+    return mailbox.take()
   }
 
-  @Sendable private func unsubscribe() {
-    subscription.cancelFeeders()
-    subscription.sourcesDidEnd()
+  @inlinable
+  func wait(timeout: Duration?, isolation: isolated (any Actor)?) async -> Element? {
+    defer {
+      if Task.isCancelled { cancel() }
+      extendLifetime(token)
+    }
+    return await mailbox.waitForValue(timeout: timeout, isolation: isolation)
   }
 }
 

@@ -1,3 +1,4 @@
+import Dispatch
 import Synchronization
 
 /// Keeps one subscription alive, and ends it.
@@ -9,18 +10,19 @@ public final class ObserverToken: Sendable {
   private let handle: Handle
   /// For any other.
   private let indirect: (subscription: Subscription, feeders: [any Registration])?
+  private let backlogs: [@Sendable (AnyObject) -> Void]
   private let cancelsOnRelease: Atomic<Bool>
 
   @usableFromInline
   init(_ handle: consuming Handle, isDetached: Bool = false) {
     self.handle = handle
-    indirect = nil
+    (indirect, backlogs) = (nil, [])
     cancelsOnRelease = Atomic(!isDetached)
   }
 
-  init(_ subscription: Subscription, feeders: [any Registration], isDetached: Bool) {
+  init(_ wiring: Wiring, isDetached: Bool) {
     handle = Handle()
-    indirect = (subscription, feeders)
+    (indirect, backlogs) = ((wiring.subscription, wiring.feeders), wiring.backlogs)
     cancelsOnRelease = Atomic(!isDetached)
   }
 
@@ -45,26 +47,49 @@ public final class ObserverToken: Sendable {
 
   /// Ends the subscription, and waits for the calls of its handler that are running on other threads.
   ///
-  /// Inside any callback, where waiting could deadlock, it only cancels. The handler of a mailbox on an actor may be
-  /// suspended and need the very thread that waits, so for that it waits 10 ms at most. To wait longer, use the source's
-  /// `finishAndWait()`.
+  /// Inside any callback, where waiting could deadlock, it only cancels. An `async` handler may be suspended and need the
+  /// very thread that waits, so for that it waits 10 ms at most. To wait longer, ``cancel()`` and then ``drain()``.
   ///
-  /// - Returns: `true` if the handler is not running and never will again; `false` inside a callback, or if a call on an
-  ///   actor has not ended.
+  /// - Returns: `true` if the handler is not running and never will again; `false` inside a callback, or if a call of an
+  ///   `async` handler has not ended.
   @discardableResult
   public func cancelAndWait() -> Bool {
     cancel()
-    guard Nesting.depth == 0, HandlerTask.current == nil else { return false }
-    var backoff = Backoff()
-    for registration in registrations {
-      registration.cancel()  // Another thread may have begun to cancel the subscription, and not got this far.
-      while !registration.isIdle() { backoff.block() }
-    }
-    return indirect?.subscription.waitForCalls() ?? true
+    guard Nesting.depth == 0, Call.current?.isCertain != true else { return false }
+    let registrations = registrations
+    // Another thread may have begun to cancel them, and not got this far.
+    for registration in registrations { registration.cancel() }
+    _ = Wait.block(until: Goals([Goal(releaseOf: holdDuringCalls)]), limit: .distantFuture)
+    for registration in registrations { registration.releaseHandlerIfIdle() }
+    return Wait.block(until: goals, limit: indirect?.subscription.maySuspend == true ? .now() + 0.01 : .distantFuture)
   }
+
+  /// Returns when this handler has had everything that was sent before the call. What is sent later is not waited for.
+  ///
+  /// After ``cancel()``, it waits for a call that is still running.
+  ///
+  /// - Returns: `false` if the task is cancelled, or if the handler is itself waiting for the caller.
+  @discardableResult
+  public nonisolated(nonsending) func drain() async -> Bool {
+    await Wait.forHandlers(isCancellable: true) { hold in
+      holdDuringCalls(hold)
+      for holdUntilSent in backlogs where indirect?.subscription.isCancelled == false { holdUntilSent(hold) }
+    } goals: {
+      [goals]
+    }
+  }
+
+  private func holdDuringCalls(_ hold: AnyObject) {
+    for registration in registrations { registration.holdDuringCalls(hold) }
+  }
+
+  private var goals: Goals { Goals(indirect?.subscription.goal.map { [$0] } ?? []) }
 
   /// Lets the subscription outlive this token, until its source finishes or is released. ``cancel()`` still works.
   public func detach() { cancelsOnRelease.store(false, ordering: .relaxed) }
+
+  /// How many values wait in the subscription's mailbox; 0 without one.
+  public var pendingCount: Int { indirect?.subscription.pendingCount ?? 0 }
 
   /// How many values the subscription's mailbox has dropped. Without a mailbox, nothing is dropped.
   public var droppedCount: Int { indirect?.subscription.droppedCount ?? 0 }

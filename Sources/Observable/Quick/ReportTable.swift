@@ -17,7 +17,7 @@ public final class ReportTable<Item> {
   public func remove(observer: AnyObject) { table.remove(Selection(owner: observer)) }
 
   /// Removes every observer.
-  public func removeAll() { Subscription.cancel(table.remove(Selection())) }
+  public func removeAll() { table.remove(Selection()) }
 
   fileprivate func add(_ entry: Entry<ReportResult<Item>>) -> (ReportResult<Item>) -> Void {
     let registration = table.add(entry).registration
@@ -25,9 +25,9 @@ public final class ReportTable<Item> {
   }
 
   fileprivate func addOnce(_ report: @escaping (ReportResult<Item>) -> Void) -> (ReportResult<Item>) -> Void {
-    let route = Route<ReportResult<Item>>(owner: nil, courier: nil, isOnce: true) { report($1) }
-    let feeder = table.add(Entry(attachment: route, handler: route.makeSink(courier: nil))).registration
-    route.adopt(Wiring(subscription: route, feeders: feeder.map { [$0] } ?? []))
+    let subscription = Subscription(owner: nil)
+    let feeder = table.add(Entry(handler: subscription.first(into: Sink(report)))).registration
+    subscription.adopt(Wiring(subscription: subscription, feeders: feeder.map { [$0] } ?? []))
     return { feeder?.send($0) }
   }
 }

@@ -1,11 +1,23 @@
 import Synchronization
 
-/// The value of an ``ObservableValue``, and the way of its changes to its subscribers.
-///
-/// One thread at a time, the deliverer, sends changes through the table, with the lock free. Sending one is a *round*. A
-/// writer that finds no deliverer becomes it; any other leaves its change in the ``Backlog``.
+/// One link of a box's chain of changes.
 @usableFromInline
-final class ChangeChain<Value>: @unchecked Sendable {
+struct Change<Value> {
+  @usableFromInline
+  let new: Value
+  @usableFromInline
+  let old: Value
+  /// The change's place in the chain. An initial value, which is for one subscriber alone, has `Int.max`.
+  @usableFromInline
+  let version: Int
+
+  @inlinable @inline(__always)
+  init(new: Value, old: Value, version: Int) { (self.new, self.old, self.version) = (new, old, version) }
+}
+
+/// The value of an ``ObservableValue``, and the way of its changes to its subscribers. Sending one is a round.
+@usableFromInline
+final class ChangeChain<Value>: Sequencer, @unchecked Sendable {
   /// The version at which a subscription began. It gets no earlier change that is still in the backlog.
   @usableFromInline
   final class Start: Sendable {
@@ -30,23 +42,18 @@ final class ChangeChain<Value>: @unchecked Sendable {
   let modifyLock: Lock = Lock()
 
   // The lock guards these. No code of the client's runs under it.
-  @usableFromInline
-  let lock: Lock = Lock()
   @usableFromInline @exclusivity(unchecked)
   var value: Value
   @usableFromInline @exclusivity(unchecked)
   var version: Int = 0
   @usableFromInline @exclusivity(unchecked)
-  var deliverer: Writer?
-  @usableFromInline @exclusivity(unchecked)
-  var modifier: Writer?
-  @usableFromInline @exclusivity(unchecked)
-  var backlog: Backlog?
+  var modifier: Borrowed<Writer>?
 
   /// A chain that only passes other chains' changes on does not count towards a cycle.
   init(_ value: Value, backend: Backend, isRelay: Bool = false) {
     (self.value, self.isRelay) = (value, isRelay)
     subscribers = Subscribers(backend: backend)
+    super.init()
   }
 
   @inlinable @inline(__always)
@@ -73,16 +80,16 @@ final class ChangeChain<Value>: @unchecked Sendable {
     _ body: (inout Value) throws(Failure) -> (result: Result, changed: Bool)
   ) throws(Failure) -> Result {
     let writer = Writer.current
-    if writer.modifyDepth > 0 { stopIfModifying() }
+    if writer.with(\.modifyDepth) > 0 { stopIfModifying() }
     modifyLock.lock()
     var draft = lock.withLock {
       modifier = writer
       return value
     }
     var changed = false
-    writer.modifyDepth += 1
+    writer.with { $0.modifyDepth += 1 }
     defer {
-      writer.modifyDepth -= 1
+      writer.with { $0.modifyDepth -= 1 }
       lock.lock()
       modifier = nil
       modifyLock.unlock()
@@ -122,13 +129,13 @@ final class ChangeChain<Value>: @unchecked Sendable {
   @inlinable @inline(__always)
   func lockUnlessModifying() {
     lock.lock()
-    if _slowPath(modifier != nil), modifier === Writer.current {
+    if _slowPath(modifier != nil), modifier == Writer.current {
       fatalError("Observable: an ObservableValue was used inside its own modify; use the closure's argument instead")
     }
   }
 
   @inlinable @inline(__always)
-  func commitAndUnlock(_ newValue: Value, by writer: Writer) {
+  func commitAndUnlock(_ newValue: Value, by writer: Borrowed<Writer>) {
     version &+= 1
     let change = Change(new: newValue, old: value, version: version)
     value = newValue
@@ -136,34 +143,20 @@ final class ChangeChain<Value>: @unchecked Sendable {
   }
 
   @inlinable @inline(__always)
-  func publishAndUnlock(_ change: Change<Value>, to recipient: (any Registration)?, by writer: Writer) {
+  func publishAndUnlock(_ change: Change<Value>, to recipient: (any Registration)?, by writer: Borrowed<Writer>) {
     // The old value's deinit runs with the lock free, and a callback may release the box.
     defer { extendLifetime((change, self)) }
-    let generation = writer.generation + (isRelay ? 0 : 1)
-    guard deliverer == nil, generation <= Nesting.limit else {
-      return enqueueAndUnlock((change, recipient, generation), by: writer)
+    runAndUnlock(isRelay ? .relay : .write, by: writer) {
+      deliver(change, to: recipient)
+    } later: {
+      { self.deliver(change, to: recipient) }
     }
-    deliverer = writer
-    lock.unlock()
-    deliver(change, to: recipient, generation: generation, by: writer)
-    lock.lock()
-    guard backlog == nil else { return deliverBacklogAndUnlock(by: writer) }
-    deliverer = nil
-    lock.unlock()
   }
 
-  // MARK: With the lock free
-
   @inlinable @inline(__always)
-  func deliver(_ change: Change<Value>, to recipient: (any Registration)?, generation: Int, by writer: Writer) {
-    let outer = writer.generation
-    writer.generation = generation
-    if let recipient {
-      recipient.send(change)
-    } else {
-      tracker.value?.valueDidChange()
-      subscribers.table.send(change)
-    }
-    writer.generation = outer
+  func deliver(_ change: Change<Value>, to recipient: (any Registration)?) {
+    if let recipient { return recipient.send(change) }
+    tracker.value?.valueDidChange()
+    subscribers.table.send(change)
   }
 }

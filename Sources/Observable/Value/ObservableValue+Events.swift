@@ -68,7 +68,8 @@ extension ChangeChain {
     Event
   > {
     Events(
-      ClosureSource(Origin(self, isSerial: true)) { [self] sink, wiring in
+      ClosureSource(Origin(self, .serial)) { [self] sink, wiring in
+        wiring.add(self)
         subscribe(options: options) { start in
           subscribers.connect(Sink { if start.admits($0) { sink.call(event($0)) } }, &wiring)
         }

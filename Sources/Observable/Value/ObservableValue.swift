@@ -92,9 +92,9 @@ public final class ObservableValue<Value>: ObservableProtocol {
   func addOnMain(_ owner: AnyObject, options: ObservationOptions, block: @escaping @MainActor (Value, Value) -> Void) {
     // Either the values are `Sendable`, or the box has never left the main actor.
     let changes = chain.events(options: options) { Unchecked($0) }
-    _ = changes.route(changes.source.origin.eagerMainCourier(for: owner), owner: owner) { _, change in
-      MainActor.assumeIsolated { block(change.value.new, change.value.old) }
-    }
+    _ = changes.subscribe(
+      by: changes.source.origin.eagerMainCourier(for: owner), owner: owner,
+      handler: assumingMainActor { block($1.value.new, $1.value.old) })
   }
 
   /// Ends all of the owner's subscriptions, and drops their changes that have not been delivered yet. Given one of

@@ -95,7 +95,7 @@ private struct Input: Sendable {
 /// Each subscription keeps its snapshot in a chain of its own, which puts the changes of racing boxes in one order.
 private func snapshots(of boxes: [Input]) -> Events<Snapshot> {
   Events(
-    ClosureSource(Origin(sources: boxes.map(\.identity), isSerial: true)) { sink, wiring in
+    ClosureSource(Origin(sources: boxes.map(\.identity), traits: .serial)) { sink, wiring in
       let chain = ChangeChain<Snapshot>([:], backend: .dispatch, isRelay: true)
       chain.subscribers.table.add(Entry { [count = boxes.count] in if $0.new.count == count { sink.call($0.new) } })
       for box in boxes {

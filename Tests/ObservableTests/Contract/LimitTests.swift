@@ -110,16 +110,16 @@ struct LimitTests {
       #expect(message(of: result).contains("out of memory for an observer table"))
     }
   #endif
+}
 
-  private func message(of result: ExitTest.Result?) -> String {
-    String(decoding: result?.standardErrorContent ?? [], as: UTF8.self)
-  }
+func message(of result: ExitTest.Result?) -> String {
+  String(decoding: result?.standardErrorContent ?? [], as: UTF8.self)
 }
 
 extension Trait where Self == ConditionTrait {
   /// ThreadSanitizer crashes in very deep calls. AddressSanitizer moves locals off the stack. Both need all of the
   /// address space.
-  fileprivate static var withoutSanitizer: Self {
+  static var withoutSanitizer: Self {
     .disabled(if: sandbox_is_sanitized(), "A sanitizer reaches its own limit first")
   }
 }

@@ -26,22 +26,20 @@ struct FlowTests {
   func aSenderWaitsUntilThereIsRoomOrNoReasonTo(_ backend: Backend, relief: String) async throws {
     let (emitter, returned) = (Emitter<Int>(backend: backend), Locked(0))
     var stream: ObserverStream<Int>? = emitter.values(bufferingPolicy: .bufferingNewest(2))
-    let sender = Task {
+    let sender = await started {
       for value in 1...3 {
         await emitter.sendWithBackpressure(value)
         returned.increment()
       }
     }
-    #expect(await soon { emitter.debugDescription.contains("3 waiting") })
-    for _ in 0..<20 { await Task.yield() }
-    #expect(returned.value == 2)
+    #expect(returned.value == 2 && stream?.pendingCount == 3)
     switch relief {
     case "take": #expect(try await stream?.next(timeout: .zero) == 1)
     case "cancel": sender.cancel()
     case "release": stream = nil
     default: emitter.finish()
     }
-    #expect(await soon { returned.value == 3 })
+    await sender.value
     emitter.finish()
     if let stream { #expect(await stream.all == (relief == "take" ? [2, 3] : [1, 2, 3])) }
   }
@@ -62,86 +60,41 @@ struct FlowTests {
       log.add(value)
     }
     emitter.send(0)
-    #expect(await soon { log.value == [0, 1, 2, 3] })
-    await emitter.finishAndWait()
+    for _ in 0..<2 { await emitter.drain() }
+    #expect(log.value == [0, 1, 2, 3])
     extendLifetime(desk)
   }
 
-  @Test(arguments: Backend.available, ["immediate", "queue", "once", "mailbox", "merged", "every key", "finished key"])
-  func finishAndWaitWaitsForEveryKindOfHandler(_ backend: Backend, kind: String) async {
-    let (emitter, other, gate, log) = (KeyedEmitter<Int, Int>(backend: backend), Emitter<Int>(), Gate(), Log<String>())
-    let handler: @Sendable (Int) -> Void = { value in
-      guard value == 1 else { return }
-      gate.pass()
-      log.add("handled")
+  @Test(arguments: Backend.available)
+  func sendersGoOnAsTheirOwnValuesComeWithinTheBound(_ backend: Backend) async throws {
+    let (emitter, returned) = (Emitter<Int>(backend: backend), Log<Int>())
+    let stream = emitter.values(bufferingPolicy: .bufferingOldest(2))
+    var senders: [Task<Void, Never>] = []
+    for value in 0..<8 {
+      senders.append(
+        await started {
+          await emitter.sendWithBackpressure(value)
+          returned.add(value)
+        })
     }
-    let (events, unread) = (emitter.events(key: 1), emitter.values(key: 1))
-    let token =
-      switch kind {
-      case "immediate": events.subscribe(handler)
-      case "once": events.once(delivery: .queue(.global()), handler)
-      case "mailbox": events.subscribe(on: .global(), handler)
-      case "merged": events.merged(with: other.events).subscribe(delivery: .queue(.global()), handler)
-      case "every key": emitter.events.map(\.value).subscribe(delivery: .queue(.global()), handler)
-      default: events.subscribe(delivery: .queue(.global()), handler)
-      }
-    let sender = Worker { emitter.send(1, key: 1) }
-    await offThePool(gate.waitForArrival)
-    if kind == "finished key" { emitter.finish(key: 1) }
-    let waiter = Task {
-      withUnsafeCurrentTask { $0?.cancel() }
-      await emitter.finishAndWait()
-      log.add("returned")
+    for value in 0..<6 {
+      #expect(returned.value == Array(0..<value + 2))
+      #expect(try await stream.next(timeout: .zero) == value)
+      await senders[value + 2].value
+      await mainActorCatchesUp()
     }
-    #expect(await soon { emitter.observerCount == 0 })
-    // Many turns of other threads, in which a waiter that did not wait would finish.
-    for _ in 0..<20 { await offThePool { other.send(2) } }
-    gate.open()
-    await waiter.value
-    await offThePool(sender.join)
-    #expect(log.value == ["handled", "returned"])
-    extendLifetime((token, unread))
   }
 
-  @Test(arguments: [false, true])
-  func handlersMayFinishTheirOwnSource(inAChildTask: Bool) async {
-    let (emitter, desk, log) = (Emitter<Int>(), Desk(), Log<Int>())
-    let (latch, count) = (Latch(), inAChildTask ? 1 : 2)
-    for _ in 0..<count {
-      emitter.events.subscribe(on: desk) { _, value in
-        await latch.pass()
-        if inAChildTask, value == 1 {
-          async let finished: Void = emitter.finishAndWait()
-          await finished
-        } else if value == 1 {
-          await emitter.finishAndWait()
-        }
-        log.add(value)
-      }
-    }
-    for value in 1...2 { emitter.send(value) }
-    latch.open()
-    #expect(await soon { log.value.count == count * 2 })
-    extendLifetime(desk)
-  }
-
-  @Test func aTaskThatAHandlerLeavesBehindWaitsForItToo() async {
-    let (emitter, desk, log, latch) = (Emitter<Int>(), Desk(), Log<Int>(), Latch())
-    emitter.events.subscribe(on: desk) { _, value in
-      if value == 1 {
-        await latch.pass()
-        Task {
-          await emitter.finishAndWait()
-          log.add(0)
-        }
-      }
-      await Task.yield()
-      log.add(value)
-    }
-    for value in 1...200 { emitter.send(value) }
-    latch.open()
-    #expect(await soon { log.value.count == 201 })
-    #expect(log.value.last == 0)
-    extendLifetime(desk)
+  @Test(arguments: Backend.available)
+  func aSubscriptionThatIgnoresBackpressureDropsAndHoldsNobodyBack(_ backend: Backend) async {
+    let (emitter, other) = (Emitter<Int>(backend: backend), Emitter<Int>(backend: backend))
+    let display = emitter.events.ignoringBackpressure().map { $0 * 2 }.merged(with: other.events)
+      .values(bufferingPolicy: .bufferingNewest(1))
+    let audit = emitter.values(bufferingPolicy: .bufferingOldest(2))
+    async let audited = audit.all
+    for value in 1...20 { await emitter.sendWithBackpressure(value) }
+    for source in [emitter, other] { source.finish() }
+    #expect(await audited == Array(1...20))
+    #expect(await display.all == [40] && display.droppedCount == 19)
   }
 }

@@ -125,6 +125,7 @@ struct MailboxTests {
       })
     for value in 0..<100 { emitter.send(value) }
     sent.signal()
+    await emitter.drain()
     #expect(await soon { census.alive == 0 })
     #expect(log.value == Array(0...40))
     #expect(emitter.observerCount == 0)
@@ -162,6 +163,49 @@ struct MailboxTests {
     await emitter.finishAndWait()
     #expect(log.value == ["0 false"])
     extendLifetime(desk)
+  }
+
+  /// The first canceller is held up in the deinit of a waiting value.
+  @Test(arguments: Backend.available, [false, true])
+  func nothingThatIsSentAfterASecondCancelIsHandled(_ backend: Backend, hasPolicy: Bool) {
+    let (emitter, held, gate, calls) = (Emitter<OnRelease?>(backend: backend), HeldQueue(), Gate(), Locked(0))
+    let handler: @Sendable (OnRelease?) -> Void = { _ in calls.increment() }
+    let token =
+      hasPolicy
+      ? emitter.events.subscribe(on: held.queue, handler) : emitter.subscribe(delivery: .queue(held.queue), handler)
+    emitter.send(OnRelease(gate.pass))
+    let first = Worker { token.cancel() }
+    gate.waitForArrival()
+    token.cancel()
+    emitter.send(nil)
+    held.drain()
+    #expect(calls.value == 0 && emitter.observerCount == 0)
+    gate.open()
+    first.join()
+  }
+
+  @Test(arguments: Place.allCases)
+  func aMailboxThatHasBeenDrainedIsIdle(_ place: Place) async {
+    let (emitter, desk, log) = (Emitter<Int>(), Desk(), Log<Int>())
+    let token = place.subscribe(to: emitter.events, desk, .bufferingNewest(0)) { log.add($0) }
+    for value in 0..<50 {
+      emitter.send(value)
+      await token.drain()
+    }
+    #expect(log.value == Array(0..<50))
+    extendLifetime(desk)
+  }
+
+  @Test func onlyAMailboxHasValuesPending() {
+    let (emitter, held) = (Emitter<Int>(), HeldQueue())
+    let tokens = [
+      emitter.events.subscribe(on: held.queue, bufferingPolicy: .bufferingNewest(2)) { _ in },
+      emitter.subscribe(delivery: .queue(held.queue)) { _ in }, emitter.subscribe { _ in },
+    ]
+    for value in 0..<3 { emitter.send(value) }
+    #expect(tokens.map(\.pendingCount) == [2, 0, 0])
+    tokens[0].cancel()
+    #expect(tokens[0].pendingCount == 0)
   }
 
   @Test func cancelAndWaitWaitsForAQueueButNotForASuspendedHandler() async {
@@ -206,11 +250,13 @@ struct MailboxTests {
         while heard.value < target { held.drain() }
         return made
       }
-      for _ in 0..<3 { _ = burst(1000) }
-      #expect(burst(1000) < 5)  // The wake-up's block.
+      for _ in 0..<3 { _ = burst(1) }
       let before = allocation_counter_bytes_in_use()
-      #expect(burst(200_000) > 0)
-      #expect(allocation_counter_bytes_in_use() - before < 100_000)
+      // The wake-up's block, and then the buffer's doubling.
+      for (count, expected, most) in [(1, 1..<5, 4000), (1000, 5..<16, 8000), (200_000, 5..<24, 100_000)] {
+        let (made, kept) = (burst(count), allocation_counter_bytes_in_use() - before)
+        #expect(expected.contains(made) && kept < most, "\(count) values: \(made) allocations, \(kept) bytes kept")
+      }
       extendLifetime(token)
     }
   }

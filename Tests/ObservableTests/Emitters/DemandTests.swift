@@ -49,13 +49,14 @@ struct DemandTests {
   @Test(arguments: Backend.available)
   func aHandlerMaySubscribeAndIsNotNested(_ backend: Backend) async {
     let (emitter, log) = (KeyedEmitter<Int, Int>(backend: backend), Log<Int>())
-    emitter.demand.subscribe { [unowned emitter] key, isObserved in
+    let watch = emitter.demand.subscribe { [unowned emitter] key, isObserved in
       guard isObserved else { return }
       if key < 200 { emitter.subscribe(key: key + 1) { _ in }.detach() }
       log.add(key)
-    }.detach()
+    }
     emitter.subscribe(key: 0) { _ in }.detach()
-    #expect(await soon { log.value == Array(0...200) })
+    while log.value.count <= 200, await watch.drain() {}
+    #expect(log.value == Array(0...200))
     extendLifetime(emitter)
   }
 
@@ -77,6 +78,41 @@ struct DemandTests {
     watch.cancel()
   }
 
+  @Test(arguments: Backend.available, [false, true])
+  func aKeyThatWasFinishedAndIsWantedAgainIsStartedAgain(_ backend: Backend, isCancelledFirst: Bool) async {
+    let (emitter, log) = (KeyedEmitter<Int, Int>(backend: backend), Log<String>())
+    let first = emitter.subscribe(key: 1) { _ in }
+    let watch = emitter.demand.subscribe { [unowned emitter] key, isObserved in
+      guard key == 0 else { return log.add("\(key) \(isObserved)") }
+      if isCancelledFirst { first.cancel() }
+      // The second was never started, so there is nothing to stop.
+      emitter.subscribe(key: 2) { _ in }.detach()
+      for key in 1...2 { emitter.finish(key: key) }
+      emitter.subscribe(key: 1) { _ in }.detach()
+    }
+    emitter.subscribe(key: 0) { _ in }.detach()
+    await watch.drain()
+    #expect(log.value == ["1 true", "1 false", "1 true"])
+    watch.cancel()
+  }
+
+  /// Each call has another thread bring one more key, for as long as the first subscriber has not returned.
+  @Test(arguments: Backend.available)
+  func oneSubscriberIsNotKeptAnnouncingOthersKeys(_ backend: Backend) async {
+    let (emitter, hasReturned, last) = (KeyedEmitter<Int, Int>(backend: backend), Locked(false), Locked(0))
+    let watch = emitter.demand.subscribe { [unowned emitter] key, _ in
+      last.value = key
+      if !hasReturned.value, key < 100_000 { Worker { emitter.subscribe(key: key + 1) { _ in }.detach() }.join() }
+    }
+    await offThePool {
+      emitter.subscribe(key: 0) { _ in }.detach()
+      hasReturned.value = true
+    }
+    for _ in 0..<2 { await watch.drain() }
+    #expect(last.value < 100_000 && last.value == emitter.keyCount - 1)
+    watch.cancel()
+  }
+
   @Test(arguments: Backend.available)
   func demandAlternatesAndEndsOnTheTruthUnderRaces(_ backend: Backend) async {
     let (emitter, inside, faults) = (KeyedEmitter<Int, Int>(backend: backend), Locked(0), Locked(0))
@@ -95,7 +131,8 @@ struct DemandTests {
       }
       emitter.subscribe(key: thread + 1) { _ in }.detach()
     }
-    #expect(await soon { views.allSatisfy { $0.value == [1, 2, 3, 4] } })
+    await emitter.demand.subscribe { _ in }.drain()
+    #expect(views.allSatisfy { $0.value == [1, 2, 3, 4] })
     #expect(faults.value == 0)
     extendLifetime(emitter)
   }

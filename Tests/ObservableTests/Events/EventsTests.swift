@@ -104,6 +104,55 @@ struct EventsTests {
   }
 
   @Test(arguments: Backend.available)
+  func oneKeyLeavesAMergedSubscriptionAndTheRestStays(_ backend: Backend) {
+    let (keyed, other, log, owner) = (KeyedEmitter<Int, Int>(backend: backend), Emitter<Int>(), Log<Int>(), Ear())
+    keyed.events(key: 1).merged(with: keyed.events(key: 2)).merged(with: other.events).subscribe(owner) { log.add($1) }
+    for leaving in 1...2 {
+      keyed.unsubscribe(owner, key: leaving)
+      for key in 1...2 { keyed.send(key, key: key) }
+      other.send(0)
+    }
+    #expect(log.value == [2, 0, 0])
+  }
+
+  @Test func manySourcesAreMergedOneByOneOnASmallStack() {
+    let (emitters, log) = ((0..<10_000).map { _ in Emitter<Int>() }, Log<Int>())
+    Worker(kilobytesOfStack: 256) {
+      let token = emitters.dropFirst().reduce(emitters[0].events) { $0.merged(with: $1.events) }.subscribe(log.add)
+      for (index, emitter) in emitters.enumerated() { emitter.send(index) }
+      token.cancel()
+    }.join()
+    #expect(log.value == Array(0..<10_000))
+  }
+
+  @Test func duplicatesAreThoseOfTheLastValueThatPassed() {
+    let (emitter, log) = (Emitter<Int>(), Log<Int>())
+    let token = emitter.events.removeDuplicates { $1 - $0 < 3 }.subscribe { [unowned emitter] in
+      log.add($0)
+      if $0 == 6 { emitter.send(20) }
+    }
+    for value in Array(0..<8) + [21, 23] { emitter.send(value) }
+    #expect(log.value == [0, 3, 6, 20, 23])
+    token.cancel()
+  }
+
+  @Test func removingDuplicatesDoesNotStickAfterSendersRace() {
+    let (emitter, gate, log) = (Emitter<String>(), Gate(), Log<String>())
+    let token = emitter.events.removeDuplicates().subscribe {
+      if $0 == "on" { gate.pass() }
+      log.add($0)
+    }
+    let slow = Worker { emitter.send("on") }
+    gate.waitForArrival()
+    emitter.send("off")
+    gate.open()
+    slow.join()
+    for _ in 0..<2 { emitter.send("off") }
+    #expect(log.value == ["off", "on", "off"])
+    token.cancel()
+  }
+
+  @Test(arguments: Backend.available)
   func aDeadOwnersHandlerGoesThoughDeliveriesWait(_ backend: Backend) {
     let (emitter, census, held) = (Emitter<Int>(backend: backend), Census(), HeldQueue())
     do {

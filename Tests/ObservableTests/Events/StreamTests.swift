@@ -113,21 +113,89 @@ struct StreamTests {
     #expect(otherWork.value)
   }
 
+  @MainActor @Test func aLoopThatOnlyTimesOutLetsItsActorDoOtherWork() async {
+    let (emitter, otherWork) = (Emitter<Int>(), Locked(false))
+    let stream = emitter.values()
+    Task { otherWork.value = true }
+    for _ in 0..<1000 where !otherWork.value { _ = try? await stream.next(timeout: .zero) }
+    #expect(otherWork.value)
+    extendLifetime(emitter)
+  }
+
+  @Test(arguments: Backend.available)
+  func cancellingLeavesAtOnceAndKeepsWhatWasBuffered(_ backend: Backend) async {
+    let emitter = Emitter<Int>(backend: backend)
+    let (full, empty) = (emitter.values(), emitter.events.filter { _ in false }.values())
+    let waiting = await started { await empty.first { @Sendable _ in true } }
+    for value in 0..<3 { emitter.send(value) }
+    for stream in [full, empty] { stream.cancel() }
+    emitter.send(3)
+    #expect(emitter.observerCount == 0 && full.pendingCount == 3)
+    #expect(await full.all == [0, 1, 2])
+    #expect(await waiting.value == nil)
+  }
+
+  /// The loop is on the main actor, so whatever happens before this test suspends happens inside `cancel()`.
+  @MainActor @Test(arguments: Backend.available)
+  func cancellingATaskRunsNoCodeOfTheClients(_ backend: Backend) async {
+    let (emitter, census, log) = (Emitter<Int>(backend: backend), Census(), Log<Bool>())
+    let watch = emitter.demand.subscribe { log.add($0) }
+    let stream = emitter.events.map { [member = census.member()] _ in member.touch() }.values()
+    let loop = await started { for await _ in stream {} }
+    loop.cancel()
+    #expect(log.value == [true] && census.alive == 1)
+    await loop.value
+    #expect(log.value == [true, false])
+    extendLifetime(watch)
+  }
+
+  @Test func aBatchIsWhatWaitsAndLeavingItsLoopLosesNothing() async {
+    let emitter = Emitter<Int>()
+    let stream = emitter.values()
+    let first = await started { await stream.batches(upTo: 100).first { @Sendable _ in true } }
+    emitter.send(0)
+    #expect(await first.value == [0])
+    for value in 1...8 { emitter.send(value) }
+    emitter.finish()
+    #expect(await stream.batches(upTo: 1).first { _ in true } == [1])
+    #expect(await stream.batches(upTo: 3).reduce([]) { $0 + [$1] } == [[2, 3, 4], [5, 6, 7], [8]])
+  }
+
+  @Test(.withoutSanitizer)
+  func aBatchOfNoValuesStopsWithAMessage() async {
+    let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
+      _ = Emitter<Int>().values().batches(upTo: 0)
+    }
+    #expect(message(of: result).contains("at least 1, not 0"))
+  }
+
+  @Test func readingTheLatestNeverHashesSoNoSenderWaitsForThat() async {
+    struct Identity: Hashable {
+      let (value, hashes): (Int, Locked<Int>)
+      static func == (left: Identity, right: Identity) -> Bool { left.value == right.value }
+      func hash(into hasher: inout Hasher) { hasher.combine(value + 0 * hashes.increment()) }
+    }
+    let (emitter, hashes) = (Emitter<Int>(), Locked(0))
+    let stream = emitter.events.values(latestBy: { Identity(value: $0, hashes: hashes) })
+    for value in 0..<3000 { emitter.send(value) }
+    emitter.finish()
+    hashes.value = 0
+    #expect(await stream.all.count == 3000)
+    #expect(hashes.value == 0)
+  }
+
   @Test(arguments: [0, -1])
   func aBoundOfZeroServesOnlyAConsumerThatWaits(_ bound: Int) async {
-    let (emitter, got) = (Emitter<Int>(), Locked<Int?>(nil))
+    let emitter = Emitter<Int>()
     let stream = emitter.values(bufferingPolicy: .bufferingNewest(bound))
     emitter.send(-1)
-    Task { got.value = await stream.first { _ in true } }
-    var sent = 1
-    #expect(
-      await soon {
-        emitter.send(sent)
-        sent += 1
-        return got.value != nil
-      })
-    #expect(got.value != -1)
-    #expect(stream.droppedCount == sent - 1)
+    let consumer = await started {
+      var values = stream.makeAsyncIterator()
+      return await values.next(isolation: #isolation)
+    }
+    for value in 1...2 { emitter.send(value) }
+    #expect(await consumer.value == 1)
+    #expect(stream.droppedCount == 2)
   }
 
   @Test(arguments: [Duration.milliseconds(5), .zero, .seconds(-1)])
@@ -140,10 +208,9 @@ struct StreamTests {
       #expect(try await stream.next(timeout: timeout) == 1)
     }
     let stream = emitter.values()
-    async let last = stream.next(timeout: .seconds(Int64.max))
-    for _ in 0..<20 { await Task.yield() }
+    let last = await started { (try? await stream.next(timeout: .seconds(Int64.max)) ?? 0) }
     emitter.finish()
-    #expect(try await last == nil)
+    #expect(await last.value == 0)
   }
 
   @Test func timeoutsThatRaceWithValuesLoseNone() async {

@@ -51,7 +51,11 @@
 
     func cancel() { withExtendedLifetime(self) { oc_node_cancel(node) } }
 
-    func isIdle() -> Bool { withExtendedLifetime(self) { oc_node_release_if_idle(node, false) } }
+    func holdDuringCalls(_ object: AnyObject) {
+      withExtendedLifetime((self, object)) { oc_hold_during_calls(node, Unmanaged.passUnretained(object).toOpaque()) }
+    }
+
+    func releaseHandlerIfIdle() { withExtendedLifetime(self) { _ = oc_node_release_if_idle(node, false) } }
 
     func send<Message>(_ message: Message) {
       let walk = oc_single_call(node).checkingDepth()

@@ -13,7 +13,7 @@
         if _fastPath(oc_enter_plain(walk.frame, node.pointer)) {
           Handler.call(at: oc_handler_address(node.pointer), message)
           oc_leave_plain(walk.frame, node.pointer)
-        } else if oc_enter_other(node.pointer) {
+        } else if oc_enter_other(walk.frame, node.pointer) {
           node.finishCall(message, in: walk)
         }
         index &+= 1

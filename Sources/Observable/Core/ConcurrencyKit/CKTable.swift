@@ -77,11 +77,15 @@
       withExtendedLifetime(watcher) { oc_table_watch(pointer, address(of: watcher)) }
     }
 
+    func holdDuringWalks(_ object: AnyObject) {
+      withExtendedLifetime(object) { oc_hold_during_walks(pointer, address(of: object)) }
+    }
+
     func count(at key: UntypedKey?) -> Int { withExtendedLifetime(key) { oc_table_count(pointer, raw(key)) } }
 
-    func counts(sweeping: Bool) -> TableCounts {
-      let counts = oc_table_counts(pointer, sweeping)
-      return TableCounts(registrations: counts.registrations, keys: counts.keys, ending: counts.ending)
+    func counts() -> TableCounts {
+      let counts = oc_table_counts(pointer)
+      return TableCounts(registrations: counts.registrations, keys: counts.keys)
     }
 
     @inline(__always)

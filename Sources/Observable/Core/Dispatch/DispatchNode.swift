@@ -52,7 +52,7 @@ final class DispatchNode: @unchecked Sendable {
     if let attachment { _ = attached.value { attachment } }
   }
 
-  /// For a walk that has moved on and found the node ending or cancelled.
+  /// For a walk that has moved on and found the node ending or cancelled, or its cursor held.
   @usableFromInline
   func settle() { table.edit { $0.settle(self) } }
 }
@@ -71,10 +71,10 @@ extension DispatchNode: Registration {
   func cancel() { table.change { $0.remove(self) } }
 
   @usableFromInline
-  func isIdle() -> Bool {
-    settle()
-    return currentPhase == .released
-  }
+  func holdDuringCalls(_ object: AnyObject) { table.edit { $0.cursors.hold(object, on: serial) } }
+
+  @usableFromInline
+  func releaseHandlerIfIdle() { settle() }
 
   @usableFromInline
   func send<Message>(_ message: Message) {

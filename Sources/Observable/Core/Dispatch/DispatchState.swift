@@ -109,9 +109,7 @@ struct DispatchState {
       if owned.count < owned.capacity / 8 { owned = owned.map(\.self) }
     }
     list.memberCount -= 1
-    if list.version == nil {
-      counts.ending -= 1
-    } else {
+    if list.version != nil {
       counts.registrations -= 1
       if list.isSparse { discard(list.rebuild(room: 0)) }
       if list.memberCount == 0 { countKey(of: list, -1) }
@@ -125,7 +123,6 @@ struct DispatchState {
   mutating func end(_ list: DispatchList) {
     guard let version = list.version.take() else { return }
     counts.registrations -= list.memberCount
-    counts.ending += list.memberCount
     countKey(of: list, -1)
     for node in version.members {
       node.phase.store(.ending, ordering: .sequentiallyConsistent)
@@ -137,6 +134,7 @@ struct DispatchState {
   /// Takes a node to its next phase, unless a walk is in the way. That walk then comes here itself.
   mutating func settle(_ node: DispatchNode) {
     cursors.trim()
+    discard(cursors.takeSpentHolds())
     switch node.currentPhase {
     case .ending where !cursors.mayReach(node, in: node.list!):
       remove(node)

@@ -35,7 +35,7 @@ struct DispatchWalk {
             }
           }
           cursor.move(to: next)
-          if _slowPath(node.currentPhase != .live) { Self.settle(node, cursor, resumingAt: next) }
+          if _slowPath(cursor.mustSettle(node)) { Self.settle(node, cursor, resumingAt: next) }
         }
       }
       cursor.position.store(DispatchCursor.idle, ordering: .releasing)
@@ -64,15 +64,15 @@ struct DispatchWalk {
     let owner = node.owner
     if let owner { node.handsOwner ? Handler.call(at: slot, owner, message) : Handler.call(at: slot, message) }
     cursor.move(to: slot.pointee.serial + 1)
-    if owner == nil { node.cancel() } else if node.currentPhase != .live { node.settle() }
+    if owner == nil { node.cancel() } else if cursor.mustSettle(node) { node.settle() }
     extendLifetime(owner)
   }
 
   /// Steps back between the nodes, so that nobody waits for the next while this one's handler is in its deinit.
   @usableFromInline @inline(never)
   static func settle(_ node: DispatchNode, _ cursor: DispatchCursor, resumingAt next: Int) {
-    guard node.currentPhase != .released else { return }
-    cursor.move(to: node.serial + 1)
+    guard node.currentPhase != .released || cursor.isHeld.load(ordering: .sequentiallyConsistent) else { return }
+    if next != .max { cursor.move(to: node.serial + 1) }
     node.settle()
     cursor.move(to: next)
   }
@@ -88,7 +88,7 @@ extension DispatchTable {
     guard let walk = beginWalk(at: TableKey<Never>.unkeyed) else { return first() }
     let (cursor, node) = (walk.cursor.takeUnretainedValue(), walk.slots[0].node.takeUnretainedValue())
     cursor.move(to: node.serial - 1)
-    if node.currentPhase != .live { node.settle() }
+    if cursor.mustSettle(node) { node.settle() }
     first()
     cursor.move(to: node.serial)
     walk.call(message)

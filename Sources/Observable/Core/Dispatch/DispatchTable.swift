@@ -128,13 +128,15 @@ extension DispatchTable: TableBackend {
     }
   }
 
+  func holdDuringWalks(_ object: AnyObject) { edit { $0.cursors.hold(object, on: nil) } }
+
   func count(at key: UntypedKey?) -> Int {
     edit { state in state.nodes(Selection(scope: .key(key))).count { !state.removeIfDead($0) } }
   }
 
-  func counts(sweeping: Bool) -> TableCounts {
+  func counts() -> TableCounts {
     edit { state in
-      if sweeping { state.sweep() }
+      state.sweep()
       return state.counts
     }
   }

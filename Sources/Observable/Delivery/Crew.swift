@@ -1,0 +1,124 @@
+import Synchronization
+
+/// A mailbox, as the crew sees it.
+protocol Errand: AnyObject, Sendable {
+  func run(by worker: CrewWorker) async
+}
+
+/// The few tasks that call the handlers of all ``ActorMailbox``es.
+///
+/// Mailboxes that have values wait in one line. A worker takes them in turn and hops from actor to actor, which needs no
+/// trip through the scheduler while the actor is free. A handler may suspend or block for ever, so as long as the line is
+/// not empty, a *spare* worker is on its way. That also lets a worker rest whenever its pace is over: the spare takes
+/// over, behind whatever else the pool has to do. `Tests/Spin/mailbox.pml` models this.
+final class Crew: @unchecked Sendable {
+  static let shared: Crew = Crew()
+
+  /// More workers than this end when they have nothing to do.
+  private static var mostResting: Int { 16 }
+
+  private let lock: Lock = Lock()
+  @exclusivity(unchecked) private var line: Fifo<any Errand> = Fifo()
+  @exclusivity(unchecked) private var hasSpare: Bool = false
+  @exclusivity(unchecked) private var resting: [CheckedContinuation<Bool, Never>] = []
+
+  func add(_ errand: any Errand) {
+    lock.lock()
+    line.append(errand)
+    unlockAndSendForSpare()
+  }
+
+  private func unlockAndSendForSpare() {
+    guard !hasSpare, !line.isEmpty else { return lock.unlock() }
+    hasSpare = true
+    let spare = resting.popLast()
+    lock.unlock()
+    if let spare { spare.resume(returning: true) } else { Task.detached { await CrewWorker().run(self.work) } }
+  }
+
+  private func next(asSpare isSpare: Bool) -> (any Errand)? {
+    lock.lock()
+    if isSpare { hasSpare = false }
+    let errand = line.popFirst()
+    unlockAndSendForSpare()
+    return errand
+  }
+
+  /// A worker whose task a handler has cancelled ends, so that no other call inherits that.
+  @Sendable private func work(as worker: CrewWorker) async {
+    repeat {
+      worker.pace = Pace()
+      var errand = next(asSpare: true)
+      while errand != nil {
+        await errand.take()?.run(by: worker)
+        if !worker.pace.isOver, !Task.isCancelled { errand = next(asSpare: false) }
+      }
+      if Task.isCancelled { return }
+    } while await rest()
+  }
+
+  private func rest() async -> Bool {
+    await withCheckedContinuation { worker in
+      let rests = lock.withLock {
+        if resting.count < Self.mostResting { resting.append(worker) } else { return false }
+        return true
+      }
+      if !rests { worker.resume(returning: false) }
+    }
+  }
+}
+
+/// One task of the crew. Only that task writes it.
+@usableFromInline
+final class CrewWorker: @unchecked Sendable {
+  @usableFromInline @exclusivity(unchecked)
+  var pace: Pace = Pace()
+  /// The actor that it is on its way to, and whether a turn was running there when it set out.
+  @exclusivity(unchecked) var actor: AnyObject?
+  @exclusivity(unchecked) var isBehindATurn: Bool = false
+
+  private let errandBits: Atomic<ObjectIdentifier?> = Atomic(nil)
+  fileprivate let callNumber: Atomic<Int> = Atomic(0)
+  @exclusivity(unchecked) private var binding: TaskSlot<Call>.Binding?
+
+  var errand: ObjectIdentifier? {
+    get { errandBits.load(ordering: .acquiring) }
+    set { errandBits.store(newValue, ordering: .releasing) }
+  }
+
+  fileprivate func run(_ body: @Sendable (CrewWorker) async -> Void) async {
+    await Call.slot.bind(Call(worker: self)) {
+      binding = $0
+      await body(self)
+    }
+  }
+
+  /// Before a call and after it, so that its number is its own.
+  @usableFromInline
+  func renumberCall() {
+    binding?.update {
+      $0.number &+= 1
+      callNumber.store($0.number, ordering: .releasing)
+    }
+  }
+}
+
+/// One call of a handler by the crew, as the call's own task knows it, and every task that the call starts.
+struct Call: Sendable {
+  fileprivate static let slot: TaskSlot<Call> = TaskSlot()
+
+  let worker: CrewWorker
+  fileprivate var number: Int = 0
+
+  /// The call that this task belongs to, if it is still running. It certainly waits for this task, unless an unstructured
+  /// task lies between them.
+  static var current: (call: Call, isCertain: Bool)? {
+    slot.current.flatMap { $0.content.mailbox == nil ? nil : ($0.content, !$0.isCopy) }
+  }
+
+  /// The mailbox, as long as the call is running.
+  var mailbox: ObjectIdentifier? {
+    let mailbox = worker.errand
+    return worker.callNumber.load(ordering: .acquiring) == number ? mailbox : nil
+  }
+}

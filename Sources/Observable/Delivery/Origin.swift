@@ -1,0 +1,37 @@
+/// What a subscription must know of its events before it is connected to them.
+@usableFromInline
+struct Origin: Sendable {
+  @usableFromInline
+  struct Traits: OptionSet, Sendable {
+    /// The sources promise one call at a time.
+    @usableFromInline
+    static let serial: Traits = Traits(rawValue: 1 << 0)
+    @usableFromInline
+    static let ignoresBackpressure: Traits = Traits(rawValue: 1 << 1)
+    @usableFromInline
+    static let once: Traits = Traits(rawValue: 1 << 2)
+
+    @usableFromInline
+    let rawValue: UInt8
+
+    @usableFromInline
+    init(rawValue: UInt8) { self.rawValue = rawValue }
+  }
+
+  var sources: [ObjectIdentifier] = []
+  var traits: Traits = []
+}
+
+extension Origin {
+  @usableFromInline
+  init(_ source: AnyObject, _ traits: Traits = []) { self.init(sources: [ObjectIdentifier(source)], traits: traits) }
+
+  @usableFromInline
+  func parties(with owner: AnyObject?) -> [ObjectIdentifier] { sources + (owner.map { [ObjectIdentifier($0)] } ?? []) }
+
+  /// The courier of `subscribeOnMain`.
+  @usableFromInline
+  func eagerMainCourier(for owner: AnyObject?) -> MainCourier {
+    MainCourier(parties: parties(with: owner), shortcut: traits.contains(.serial) ? .unlessNested : .always)
+  }
+}

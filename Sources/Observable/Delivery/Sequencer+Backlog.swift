@@ -1,0 +1,138 @@
+import Dispatch
+import Synchronization
+
+/// What happens when a round is brought while another is running.
+///
+/// Its writer normally returns at once. It waits in two cases: the backlog is full, or the runner has done its share and
+/// has asked for relief. The runner hands its job to a writer that waits, so that no thread serves the others for long,
+/// and yet every round has run once all writers have returned.
+///
+/// Nothing records who waits for whom. A writer always waits at a full backlog, whatever the runner is doing, so nothing
+/// lets it past the bound but the time limit. Boxes that write to each other still do not wait for each other, because
+/// writes from a round have twice the room, and those from outside stop first.
+extension Sequencer {
+  /// It exists only while there is one. The lock guards it. Times are in nanoseconds.
+  @usableFromInline
+  final class Backlog {
+    fileprivate static var limit: Int { 1024 }
+
+    fileprivate var rounds: Fifo<Round> = Fifo()
+    /// Each goes on when there are no more rounds than `goesOnAt`.
+    fileprivate var waiters: [(writer: Writer, goesOnAt: Int)] = []
+    fileprivate var wantsRelief: Bool = false
+    fileprivate var endedCount: Int = 0
+    /// How many more rounds the runner has run than it has added.
+    fileprivate var credit: Int = 0
+    fileprivate var longestRound: UInt64 = 0
+    /// How long it may grow while the present round is stuck, before callbacks that write have to wait again.
+    fileprivate var allowance: Int = 0
+
+    /// The limit on a wait. It is enough for any round so far, and rises as a stuck one lets the backlog grow.
+    fileprivate var patience: DispatchTimeInterval {
+      .nanoseconds(Int(clamping: longestRound * 2 + 25_000_000 * UInt64(max(rounds.count / Self.limit, 1))))
+    }
+
+    fileprivate func wakeThoseWithRoom() {
+      waiters.removeAll { writer, goesOnAt in
+        if rounds.count <= goesOnAt { writer.bell.signal() }
+        return rounds.count <= goesOnAt
+      }
+    }
+  }
+
+  @usableFromInline
+  final func enqueueAndUnlock(_ round: Round, _ kind: Kind, by writer: Writer) {
+    let backlog = backlog ?? Backlog()
+    let isRunner = runner == Borrowed(writer)
+    // Callbacks that each write more than once would fill the memory long before they reached the limit. Other threads
+    // wait, so they do not come near the second.
+    if round.generation > Nesting.limit || (isRunner && round.generation > 8 && backlog.rounds.count > 1 << 20) {
+      fatalError(
+        "Observable: notification cycle: callbacks keep writing to ObservableValues, each write causing the next")
+    }
+    self.backlog = backlog
+    backlog.rounds.append(round)
+    let bound = Backlog.limit * (round.generation > 1 ? 2 : 1)
+    let isOver = backlog.rounds.count > bound
+    if isRunner {
+      backlog.credit -= 1
+      writer.isBehind = writer.isBehind || isOver
+    } else if kind != .chore, isOver, backlog.rounds.count > backlog.allowance || !writer.isInsideCallback {
+      wait(in: backlog, untilDownTo: bound - Backlog.limit / 2, as: writer)
+    } else if kind != .chore, backlog.wantsRelief {
+      wait(in: backlog, untilDownTo: 0, as: writer)
+    }
+    if !isRunner, runner == Borrowed(writer) { runBacklogAndUnlock(by: writer) } else { lock.unlock() }
+  }
+
+  /// Only a writer outside any callback waits without a limit, and only for room.
+  private func wait(in backlog: Backlog, untilDownTo count: Int, as writer: Writer) {
+    let (isForRoom, endedCount) = (count > 0, backlog.endedCount)
+    // Of two runners that would relieve each other, at least one sees that the other waits, and leaves it.
+    writer.isWaiting.store(true, ordering: .sequentiallyConsistent)
+    defer { writer.isWaiting.store(false, ordering: .relaxed) }
+    guard isForRoom || !runner!.with({ $0.isWaiting.load(ordering: .sequentiallyConsistent) }) else { return }
+    let end: DispatchTime = isForRoom && !writer.isInsideCallback ? .distantFuture : .now() + backlog.patience
+    backlog.wantsRelief = false
+    backlog.waiters.append((writer, count))
+    lock.unlock()
+    let isLate = writer.bell.wait(timeout: end) == .timedOut
+    lock.lock()
+    guard isLate else { return }
+    // Whoever took it off the list has rung.
+    guard let place = backlog.waiters.firstIndex(where: { $0.writer === writer }) else { return writer.bell.wait() }
+    backlog.waiters.remove(at: place)
+    // The round may be waiting for this very callback, which must then be able to get on.
+    if isForRoom, backlog.endedCount == endedCount { backlog.allowance = backlog.rounds.count + 256 }
+  }
+
+  @usableFromInline
+  final func runBacklogAndUnlock(by writer: Writer) {
+    var now = uptime()
+    let end = now + (restsOnBackground ? 50_000_000 : 2_000_000)
+    backlog?.credit = 0
+    while let backlog, !backlog.rounds.isEmpty {
+      unlockAndRunFirst(of: backlog, by: writer)
+      let start = exchange(&now, with: uptime())
+      lock.lock()
+      (backlog.endedCount, backlog.credit) = (backlog.endedCount + 1, backlog.credit + 1)
+      (backlog.longestRound, backlog.allowance) = (max(backlog.longestRound, now - start), 0)
+      // A long backlog is handed over only by a runner that has shortened it, or handing over would let it grow.
+      let mayLeave = !backlog.rounds.isEmpty && (backlog.rounds.count <= Backlog.limit || backlog.credit > 0)
+      if exchange(&writer.isBehind, with: false) || now > end, mayLeave, handOver(backlog) { return lock.unlock() }
+      backlog.wakeThoseWithRoom()
+    }
+    backlog?.wakeThoseWithRoom()
+    (backlog, runner) = (nil, nil)
+    lock.unlock()
+  }
+
+  private func handOver(_ backlog: Backlog) -> Bool {
+    if restsOnBackground {
+      runner = Borrowed(Self.standIn)
+      DispatchQueue.global().async {
+        self.lock.lock()
+        self.runner = Writer.current
+        Writer.current.with(self.runBacklogAndUnlock)
+      }
+      return true
+    }
+    backlog.wantsRelief = backlog.waiters.isEmpty
+    guard !backlog.waiters.isEmpty else { return false }
+    let heir = backlog.waiters.removeFirst().writer
+    runner = Borrowed(heir)
+    heir.bell.signal()
+    return true
+  }
+
+  /// The runner, until a background thread has come.
+  private static let standIn: Writer = Writer()
+
+  /// The round goes with this call, so that an old value's deinit runs with the lock free.
+  @inline(never)
+  private func unlockAndRunFirst(of backlog: Backlog, by writer: Writer) {
+    let round = backlog.rounds.popFirst()!
+    lock.unlock()
+    writer.run(generation: round.generation, round.run)
+  }
+}

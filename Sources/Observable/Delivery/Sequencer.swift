@@ -1,0 +1,106 @@
+import Dispatch
+import Synchronization
+
+/// Runs *rounds* of work one at a time and in order, on the threads that bring them, with no lock held. A box, a
+/// dictionary, a graph of derived values and `demand` each have one.
+///
+/// Whoever brings a round while none is running becomes the *runner*, and runs it at once. Anyone else leaves it in the
+/// ``Backlog``, which the runner works through before it returns, unless another thread takes its place.
+@usableFromInline
+class Sequencer: @unchecked Sendable {
+  /// It also guards whatever a subclass wants changed in one step with bringing a round.
+  @usableFromInline
+  let lock: Lock = Lock()
+  @usableFromInline @exclusivity(unchecked)
+  final var runner: Borrowed<Writer>?
+  @usableFromInline @exclusivity(unchecked)
+  final var backlog: Backlog?
+
+  @usableFromInline
+  enum Kind {
+    /// Counts towards a cycle. Its writer may have to wait, or to take over as the runner.
+    case write
+    /// Passes a write on, which has been counted.
+    case relay
+    /// Whoever brings it never waits.
+    case chore
+  }
+
+  @inlinable
+  init() {}
+
+  /// Whether a runner that has done its share leaves the rest to a background thread, and not to the next writer.
+  var restsOnBackground: Bool { false }
+
+  /// Calls `now`, or else keeps what `later` makes, which is to do the same. So only a round that waits allocates.
+  @inlinable @inline(__always)
+  final func runAndUnlock(_ kind: Kind, by writer: Borrowed<Writer>, now: () -> Void, later: () -> () -> Void) {
+    let generation = writer.with(\.generation) &+ (kind == .write ? 1 : 0)
+    guard runner == nil, generation <= Nesting.limit else {
+      return writer.with { enqueueAndUnlock(Round(generation: generation, run: later()), kind, by: $0) }
+    }
+    runner = writer
+    lock.unlock()
+    writer.with { $0.run(generation: generation, now) }
+    lock.lock()
+    guard backlog == nil else { return writer.with(runBacklogAndUnlock) }
+    runner = nil
+    lock.unlock()
+  }
+
+  final func runAndUnlock(_ kind: Kind, _ round: @escaping () -> Void) {
+    runAndUnlock(kind, by: Writer.current, now: round, later: { round })
+  }
+
+  /// Keeps the object until the rounds that have been brought so far have run.
+  func holdDuringRounds(_ object: AnyObject) {
+    lock.lock()
+    if runner == nil { lock.unlock() } else { runAndUnlock(.chore) { extendLifetime(object) } }
+  }
+}
+
+/// A round that waits.
+@usableFromInline
+struct Round {
+  private static let count: Atomic<Int> = Atomic(0)
+
+  /// Rises through the whole process, so that two backlogs can be merged with each cause before its effects.
+  let number: Int = count.add(1, ordering: .relaxed).newValue
+  let generation: Int
+  let run: () -> Void
+
+  @usableFromInline
+  init(generation: Int, run: @escaping () -> Void) { (self.generation, self.run) = (generation, run) }
+}
+
+/// What one thread is doing with sequencers.
+@usableFromInline
+final class Writer: @unchecked Sendable {
+  private static let local: ThreadLocal<Writer> = ThreadLocal { Writer() }
+
+  @usableFromInline
+  static var current: Borrowed<Writer> { local.with(Borrowed.init) }
+
+  /// How many writes led to the round that this thread is running, or 0 if it is running none.
+  @usableFromInline @exclusivity(unchecked)
+  var generation: Int = 0
+  /// How many `modify` closures are running.
+  @usableFromInline @exclusivity(unchecked)
+  var modifyDepth: Int = 0
+  /// It has added to a full backlog of its own, which it should get back to.
+  @exclusivity(unchecked) var isBehind: Bool = false
+  let isWaiting: Atomic<Bool> = Atomic(false)
+  let bell: DispatchSemaphore = DispatchSemaphore(value: 0)
+
+  /// Whether a runner might be waiting for this thread, in a way that the library cannot see.
+  var isInsideCallback: Bool {
+    generation > 0 || modifyDepth > 0 || Nesting.depth > 0 || Call.current?.isCertain == true
+  }
+
+  @inlinable @inline(__always)
+  func run(generation: Int, _ round: () -> Void) {
+    let outer = exchange(&self.generation, with: generation)
+    round()
+    self.generation = outer
+  }
+}

@@ -1,0 +1,288 @@
+import CAllocationCounter
+import Foundation
+import Observable
+import TestSupport
+import Testing
+
+/// Starts a task, and returns when that has got as far as it can without leaving the main actor.
+@MainActor func started<Result: Sendable>(_ body: @escaping @MainActor () async -> Result) async -> Task<Result, Never>
+{
+  let task = Task { await body() }
+  await mainActorCatchesUp()
+  return task
+}
+
+struct WaitTests {
+  static let kinds = ["immediate", "owned", "filtered", "queue", "once", "mailbox", "merged", "every key"]
+
+  private func subscribe(
+    _ kind: String, to emitter: KeyedEmitter<Int, Int>, _ owner: Ear, _ handler: @escaping @Sendable (Int) -> Void
+  ) -> ObserverToken {
+    let events = emitter.events(key: 1)
+    return switch kind {
+    case "immediate": events.subscribe(handler)
+    case "owned": events.subscribe(owner) { handler($1) }
+    case "filtered": events.filter { _ in true }.subscribe(handler)
+    case "once": events.once(delivery: .queue(.global()), handler)
+    case "mailbox": events.subscribe(on: .global(), handler)
+    case "merged": events.merged(with: Emitter<Int>().events).subscribe(delivery: .queue(.global()), handler)
+    case "every key": emitter.events.map(\.value).subscribe(delivery: .queue(.global()), handler)
+    default: events.subscribe(delivery: .queue(.global()), handler)
+    }
+  }
+
+  @Test(arguments: Backend.available, kinds)
+  func everyWaitCoversARunningCallHoweverItsSubscriptionHasEnded(_ backend: Backend, kind: String) async {
+    for ending in ["none", "cancel", "unsubscribe", "finish the key"] {
+      let (emitter, owner, gate, log) = (KeyedEmitter<Int, Int>(backend: backend), Ear(), Gate(), Log<String>())
+      let unread = emitter.values(key: 1)
+      let token = subscribe(kind, to: emitter, owner) { _ in
+        gate.pass()
+        log.add("handled")
+      }
+      let sender = Worker { emitter.send(1, key: 1) }
+      await offThePool(gate.waitForArrival)
+      if ending == "cancel" { token.cancel() }
+      if ending == "unsubscribe" { emitter.unsubscribe(kind == "owned" ? owner : token) }
+      if ending == "finish the key" { emitter.finish(key: 1) }
+      let waits = [
+        await started { log.add("\(await emitter.drain())") }, await started { log.add("\(await token.drain())") },
+        await started {
+          withUnsafeCurrentTask { $0?.cancel() }
+          await emitter.finishAndWait()
+          log.add("true")
+        },
+      ]
+      await mainActorCatchesUp()
+      gate.open()
+      for wait in waits { await wait.value }
+      await offThePool(sender.join)
+      #expect(log.value == ["handled", "true", "true", "true"], "\(ending)")
+      extendLifetime((unread, owner))
+    }
+  }
+
+  @Test(arguments: Backend.available)
+  func aWaitCoversASendThatHasYetToReachAMailbox(_ backend: Backend) async {
+    let (emitter, desk, gate, log) = (Emitter<Int>(backend: backend), Desk(), Gate(), Log<Int>())
+    emitter.subscribe { _ in gate.pass() }.detach()
+    emitter.events.subscribe(on: desk) { log.add($1) }
+    let sender = Worker { emitter.send(1) }
+    await offThePool(gate.waitForArrival)
+    let wait = await started { await emitter.drain() ? log.value : [] }
+    gate.open()
+    #expect(await wait.value == [1])
+    await offThePool(sender.join)
+    extendLifetime(desk)
+  }
+
+  @Test(arguments: Backend.available)
+  func aTokenWaitsForNoOtherImmediateHandler(_ backend: Backend) async {
+    let (emitter, gates) = (Emitter<Int>(backend: backend), [Gate(), Gate()])
+    let tokens = gates.map { gate in emitter.subscribe { _ in gate.pass() } }
+    let sender = Worker { emitter.send(1) }
+    await offThePool(gates[0].waitForArrival)
+    let wait = await started { await tokens[0].drain() }
+    gates[0].open()
+    #expect(await wait.value)
+    gates[1].open()
+    await offThePool(sender.join)
+  }
+
+  @Test(arguments: Backend.available)
+  func aBoxsTokenWaitsForItsBacklog(_ backend: Backend) async {
+    let (box, gate, log) = (ObservableValue(0, backend: backend), Gate(), Log<Int>())
+    let tokens = [box.events.subscribe { if $0 == 1 { gate.pass() } }, box.events.subscribe { log.add($0) }]
+    let writer = Worker { box.value = 1 }
+    await offThePool(gate.waitForArrival)
+    box.value = 2
+    let wait = await started { await tokens[1].drain() ? log.value : [] }
+    gate.open()
+    #expect(await wait.value == [0, 1, 2])
+    await offThePool(writer.join)
+  }
+
+  @Test func drainingWaitsNeitherForLaterValuesNorForOtherTokens() async {
+    let (emitter, desk, latches) = (Emitter<Int>(), Desk(), [Latch(), Latch()])
+    let token = emitter.events.subscribe(on: desk) { await latches[$1].pass() }
+    emitter.send(0)
+    let whole = await started { await emitter.drain() }
+    emitter.events.subscribe(on: desk) { _, _ in await latches[1].pass() }
+    let own = await started { await token.drain() }
+    emitter.send(1)
+    latches[0].open()
+    #expect(await [whole.value, own.value] == [true, true])
+    latches[1].open()
+    await emitter.finishAndWait()
+    extendLifetime(desk)
+  }
+
+  @Test func callsThatEndOutOfOrderAreAllWaitedFor() async {
+    let (emitter, gate, log, second) = (Emitter<Int>(), Gate(), Log<Int>(), Latch())
+    let token = emitter.subscribe(delivery: .queue(.global())) {
+      if $0 == 0 { gate.pass() }
+      log.add($0)
+      if $0 == 1 { second.open() }
+    }
+    emitter.send(0)
+    await offThePool(gate.waitForArrival)
+    emitter.send(1)
+    await second.pass()
+    let wait = await started { await token.drain() ? log.value : [] }
+    gate.open()
+    #expect(await wait.value == [1, 0])
+  }
+
+  @Test func cancellingEndsADrainAtOnceAndLeavesTheOthers() async {
+    let (emitter, desk, latch) = (Emitter<Int>(), Desk(), Latch())
+    emitter.events.subscribe(on: desk) { _, _ in await latch.pass() }
+    var waits: [Task<Bool, Never>] = []
+    for value in 0..<6 {
+      if value % 2 == 0 { emitter.send(value) }
+      waits.append(await started { await emitter.drain() })
+    }
+    for index in [3, 0, 5] {
+      waits[index].cancel()
+      #expect(await !waits[index].value)
+    }
+    latch.open()
+    for index in [1, 2, 4] { #expect(await waits[index].value) }
+    extendLifetime(desk)
+  }
+
+  @Test func eachStageOfAShutdownWaitsForAllOfTheNext() async {
+    let (stages, desk, latch, log) = ((0..<3).map { _ in Emitter<Int>() }, Desk(), Latch(), Log<Int>())
+    stages[2].events.subscribe(on: desk) { _, _ in await latch.pass() }
+    for stage in 0..<2 {
+      stages[stage].events.subscribeOnMain(desk, bufferingPolicy: .unbounded) { _, value in
+        if value == 0 { #expect(await stages[stage + 1].drain()) }
+        log.add(stage)
+      }
+    }
+    stages[2].send(0)
+    for value in 0..<3 { stages[1].send(value) }
+    stages[0].send(0)
+    await latch.waitForArrivals()
+    latch.open()
+    await stages[0].finishAndWait()
+    #expect(log.value == [1, 1, 1, 0])
+    extendLifetime(desk)
+  }
+
+  /// Each waits for the next. Only the one whose wait would close the circle leaves a handler out.
+  @Test(arguments: [1, 2, 5], ["directly", "async let", "group"])
+  func handlersThatWaitInACircleDoNotDeadlock(count: Int, way: String) async {
+    let (emitters, desk, latch, log) = ((0..<count).map { _ in Emitter<Int>() }, Desk(), Latch(), Log<Bool>())
+    for (index, emitter) in emitters.enumerated() {
+      let next = emitters[(index + 1) % count]
+      emitter.events.subscribe(on: desk) { _, _ in
+        await latch.pass()
+        if way == "directly" {
+          log.add(await next.drain())
+        } else if way == "async let" {
+          async let isWhole = next.drain()
+          log.add(await isWhole)
+        } else {
+          await withDiscardingTaskGroup { $0.addTask { log.add(await next.drain()) } }
+        }
+      }
+      emitter.send(0)
+    }
+    latch.open()
+    for emitter in emitters { await emitter.drain() }
+    #expect(log.value == [false] + Array(repeating: true, count: count - 1))
+    extendLifetime(desk)
+  }
+
+  @Test(arguments: [false, true])
+  func handlersMayFinishTheirOwnSource(inAChildTask: Bool) async {
+    let (emitter, desk, log, latch) = (Emitter<Int>(), Desk(), Log<Int>(), Latch())
+    for _ in 0..<2 {
+      emitter.events.subscribe(on: desk) { _, value in
+        await latch.pass()
+        if inAChildTask, value == 1 {
+          async let finished: Void = emitter.finishAndWait()
+          await finished
+        } else if value == 1 {
+          await emitter.finishAndWait()
+        }
+        log.add(value)
+      }
+    }
+    for value in 1...2 { emitter.send(value) }
+    latch.open()
+    await emitter.drain()
+    #expect(log.value == [1, 2, 1, 2])
+    extendLifetime(desk)
+  }
+
+  @Test func handlersThatPressOnEachOtherDoNotDeadlock() async {
+    let (emitters, desk, latch, log) = ([Emitter<Int>(), Emitter<Int>()], Desk(), Latch(), Log<Int>())
+    for index in 0..<2 {
+      emitters[index].events.subscribe(on: desk, bufferingPolicy: .bufferingOldest(0)) { _, value in
+        await latch.pass()
+        if value == 0 { await emitters[1 - index].sendWithBackpressure(1) }
+        log.add(value)
+      }
+      emitters[index].send(0)
+    }
+    latch.open()
+    for emitter in emitters + emitters { await emitter.drain() }
+    #expect(log.value.sorted() == [0, 0, 1, 1])
+    extendLifetime(desk)
+  }
+
+  /// The task waits during a later call, which is no reason to leave the handler out.
+  @Test func aTaskThatOutlivesItsCallWaitsForTheHandler() async {
+    let (emitter, desk, later, latch) = (Emitter<Int>(), Desk(), Latch(), Latch())
+    let wait = Locked<Task<Bool, Never>?>(nil)
+    emitter.events.subscribe(on: desk) { _, value in
+      if value == 1 { return await latch.pass() }
+      wait.value = Task { @MainActor in
+        await later.pass()
+        // This would only cancel, and return false, inside a call.
+        let isOutside = Emitter<Int>().subscribe { _ in }.cancelAndWait()
+        Task { latch.open() }
+        return await emitter.drain() && isOutside
+      }
+    }
+    for value in 0...1 { emitter.send(value) }
+    await latch.waitForArrivals()
+    later.open()
+    #expect(await wait.value?.value == true)
+    extendLifetime(desk)
+  }
+
+  @Test func aCallMayAwaitAnUnstructuredTaskThatWaitsForIt() async {
+    let (emitter, desk, log) = (Emitter<Int>(), Desk(), Log<Bool>())
+    emitter.events.subscribe(on: desk) { _, _ in log.add(await Task { await emitter.drain() }.value) }
+    emitter.send(0)
+    await emitter.drain()
+    #expect(log.value == [false])
+    extendLifetime(desk)
+  }
+
+  @Test(.enabled(if: allocation_counter_is_available()))
+  func handlersThatAllWaitTakeLinearMemory() async {
+    await #expect(processExitsWith: .success) {
+      let (emitter, desk, latch, count) = (Emitter<Int>(), Desk(), Latch(), 300)
+      let (arrived, everyone) = (Locked(0), Latch())
+      emitter.events.subscribe(on: desk) { _, _ in await latch.pass() }
+      for _ in 0..<count {
+        emitter.events.subscribe(on: desk) { _, _ in
+          if arrived.increment() == count { everyone.open() }
+          await emitter.drain()
+        }
+      }
+      let before = allocation_counter_bytes_in_use()
+      emitter.send(0)
+      await everyone.pass()
+      await desk.ping()
+      // A list of goals for each would take 10 KB.
+      #expect(allocation_counter_bytes_in_use() - before < count * 6000)
+      latch.open()
+      await emitter.finishAndWait()
+      extendLifetime(desk)
+    }
+  }
+}
