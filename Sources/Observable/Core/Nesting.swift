@@ -41,7 +41,7 @@ final class Nesting {
   fileprivate func check() {
     guard depth > Self.limit || isStackNearlyFull else { return }
     fatalError(
-      "Observable: notification cycle: more nested notifications than \(Self.limit), or than the thread's stack can hold"
+      "Observable: notification cycle: more nested notifications than \(Self.limit), or than the thread's stack can hold; or a transform that reads its own result"
     )
   }
 

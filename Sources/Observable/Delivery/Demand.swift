@@ -56,7 +56,7 @@ final class Demand<Key: Hashable & Sendable>: Sequencer, @unchecked Sendable {
 
   override var restsOnBackground: Bool { true }
 
-  override func holdDuringRounds(_ object: AnyObject) { change { $0.holds.append(object) } }
+  override func holdDuringBacklog(_ object: AnyObject) { change { $0.holds.append(object) } }
 
   /// The first call begins to watch the table.
   func connect<Message>(

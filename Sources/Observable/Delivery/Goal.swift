@@ -26,9 +26,9 @@ struct Goal: Equatable, Sendable {
 
   /// Is reached when `lend` has returned, and all that it gave the object to have let go of it.
   init(releaseOf lend: (AnyObject) -> Void) {
-    let hold = Hold()
-    lend(hold)
-    self.init(hold.signal, .handled, 1)
+    let signal = Signal()
+    lend(Finally(signal.fire))
+    self.init(signal, .handled, 1)
   }
 
   var isReached: Bool { target.hasReached(stage, count) }
@@ -43,13 +43,9 @@ struct Goal: Equatable, Sendable {
     let state: Atomic<Int> = Atomic(0)
 
     func hasReached(_: Stage, _: Int) -> Bool { state.bitwiseOr(1, ordering: .acquiringAndReleasing).oldValue > 1 }
-  }
 
-  private final class Hold {
-    let signal: Signal = Signal()
-
-    deinit {
-      if signal.state.bitwiseOr(2, ordering: .acquiringAndReleasing).oldValue == 1 { Wait.review(signal) }
+    @Sendable func fire() {
+      if state.bitwiseOr(2, ordering: .acquiringAndReleasing).oldValue == 1 { Wait.review(self) }
     }
   }
 }

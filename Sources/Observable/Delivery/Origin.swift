@@ -18,16 +18,21 @@ struct Origin: Sendable {
     init(rawValue: UInt8) { self.rawValue = rawValue }
   }
 
-  var sources: [ObjectIdentifier] = []
-  var traits: Traits = []
+  var traits: Traits
+  /// Few subscriptions need them, and there may be very many.
+  let sources: @Sendable () -> [ObjectIdentifier]
 }
 
 extension Origin {
   @usableFromInline
-  init(_ source: AnyObject, _ traits: Traits = []) { self.init(sources: [ObjectIdentifier(source)], traits: traits) }
+  init(_ source: AnyObject, _ traits: Traits = []) {
+    self.init(traits: traits) { [identity = ObjectIdentifier(source)] in [identity] }
+  }
 
   @usableFromInline
-  func parties(with owner: AnyObject?) -> [ObjectIdentifier] { sources + (owner.map { [ObjectIdentifier($0)] } ?? []) }
+  func parties(with owner: AnyObject?) -> [ObjectIdentifier] {
+    sources() + (owner.map { [ObjectIdentifier($0)] } ?? [])
+  }
 
   /// The courier of `subscribeOnMain`.
   @usableFromInline

@@ -53,26 +53,26 @@ extension Sequencer {
     self.backlog = backlog
     backlog.rounds.append(round)
     let bound = Backlog.limit * (round.generation > 1 ? 2 : 1)
-    let isOver = backlog.rounds.count > bound
+    let (isOver, isPatient) = (backlog.rounds.count > bound, { !writer.isInsideCallback(bringing: round) })
     if isRunner {
       backlog.credit -= 1
       writer.isBehind = writer.isBehind || isOver
-    } else if kind != .chore, isOver, backlog.rounds.count > backlog.allowance || !writer.isInsideCallback {
-      wait(in: backlog, untilDownTo: bound - Backlog.limit / 2, as: writer)
-    } else if kind != .chore, backlog.wantsRelief {
-      wait(in: backlog, untilDownTo: 0, as: writer)
+    } else if kind != .chore, isOver, backlog.rounds.count > backlog.allowance || isPatient() {
+      wait(in: backlog, untilDownTo: bound - Backlog.limit / 2, hasLimit: !isPatient(), as: writer)
+    } else if kind != .chore, backlog.wantsRelief || isRunnerPassing {
+      wait(in: backlog, untilDownTo: 0, hasLimit: true, as: writer)
     }
     if !isRunner, runner == Borrowed(writer) { runBacklogAndUnlock(by: writer) } else { lock.unlock() }
   }
 
   /// Only a writer outside any callback waits without a limit, and only for room.
-  private func wait(in backlog: Backlog, untilDownTo count: Int, as writer: Writer) {
+  private func wait(in backlog: Backlog, untilDownTo count: Int, hasLimit: Bool, as writer: Writer) {
     let (isForRoom, endedCount) = (count > 0, backlog.endedCount)
     // Of two runners that would relieve each other, at least one sees that the other waits, and leaves it.
     writer.isWaiting.store(true, ordering: .sequentiallyConsistent)
     defer { writer.isWaiting.store(false, ordering: .relaxed) }
     guard isForRoom || !runner!.with({ $0.isWaiting.load(ordering: .sequentiallyConsistent) }) else { return }
-    let end: DispatchTime = isForRoom && !writer.isInsideCallback ? .distantFuture : .now() + backlog.patience
+    let end: DispatchTime = hasLimit ? .now() + backlog.patience : .distantFuture
     backlog.wantsRelief = false
     backlog.waiters.append((writer, count))
     lock.unlock()
@@ -91,6 +91,7 @@ extension Sequencer {
     var now = uptime()
     let end = now + (restsOnBackground ? 50_000_000 : 2_000_000)
     backlog?.credit = 0
+    if isRunnerPassing, let backlog, !backlog.waiters.isEmpty, handOver(backlog) { return lock.unlock() }
     while let backlog, !backlog.rounds.isEmpty {
       unlockAndRunFirst(of: backlog, by: writer)
       let start = exchange(&now, with: uptime())
@@ -99,7 +100,11 @@ extension Sequencer {
       (backlog.longestRound, backlog.allowance) = (max(backlog.longestRound, now - start), 0)
       // A long backlog is handed over only by a runner that has shortened it, or handing over would let it grow.
       let mayLeave = !backlog.rounds.isEmpty && (backlog.rounds.count <= Backlog.limit || backlog.credit > 0)
-      if exchange(&writer.isBehind, with: false) || now > end, mayLeave, handOver(backlog) { return lock.unlock() }
+      if exchange(&writer.isBehind, with: false) || now > end || (isRunnerPassing && !restsOnBackground), mayLeave,
+        handOver(backlog)
+      {
+        return lock.unlock()
+      }
       backlog.wakeThoseWithRoom()
     }
     backlog?.wakeThoseWithRoom()
@@ -120,9 +125,19 @@ extension Sequencer {
     backlog.wantsRelief = backlog.waiters.isEmpty
     guard !backlog.waiters.isEmpty else { return false }
     let heir = backlog.waiters.removeFirst().writer
-    runner = Borrowed(heir)
+    (runner, isRunnerPassing) = (Borrowed(heir), false)
     heir.bell.signal()
     return true
+  }
+
+  /// Under both locks. The other's writers that wait go on.
+  final func takeBacklog(of other: Sequencer, adding round: Round) {
+    let (own, theirs) = (backlog ?? Backlog(), other === self ? nil : other.backlog.take())
+    let rounds = own.rounds.all + (theirs?.rounds.all ?? []) + [round]
+    (backlog, own.rounds) = (own, Fifo())
+    for round in rounds.sorted(by: { $0.number < $1.number }) { own.rounds.append(round) }
+    theirs?.rounds = Fifo()
+    theirs?.wakeThoseWithRoom()
   }
 
   /// The runner, until a background thread has come.

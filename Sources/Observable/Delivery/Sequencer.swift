@@ -7,7 +7,7 @@ import Synchronization
 /// Whoever brings a round while none is running becomes the *runner*, and runs it at once. Anyone else leaves it in the
 /// ``Backlog``, which the runner works through before it returns, unless another thread takes its place.
 @usableFromInline
-class Sequencer: @unchecked Sendable {
+class Sequencer: Backlogged, @unchecked Sendable {
   /// It also guards whatever a subclass wants changed in one step with bringing a round.
   @usableFromInline
   let lock: Lock = Lock()
@@ -15,6 +15,9 @@ class Sequencer: @unchecked Sendable {
   final var runner: Borrowed<Writer>?
   @usableFromInline @exclusivity(unchecked)
   final var backlog: Backlog?
+  /// Whether the runner came for a chore. It may be a background thread, which no writer waits for otherwise.
+  @usableFromInline @exclusivity(unchecked)
+  final var isRunnerPassing: Bool = false
 
   @usableFromInline
   enum Kind {
@@ -22,7 +25,7 @@ class Sequencer: @unchecked Sendable {
     case write
     /// Passes a write on, which has been counted.
     case relay
-    /// Whoever brings it never waits.
+    /// Whoever brings it never waits, and is relieved by the first writer that comes.
     case chore
   }
 
@@ -39,7 +42,7 @@ class Sequencer: @unchecked Sendable {
     guard runner == nil, generation <= Nesting.limit else {
       return writer.with { enqueueAndUnlock(Round(generation: generation, run: later()), kind, by: $0) }
     }
-    runner = writer
+    (runner, isRunnerPassing) = (writer, kind == .chore)
     lock.unlock()
     writer.with { $0.run(generation: generation, now) }
     lock.lock()
@@ -52,9 +55,12 @@ class Sequencer: @unchecked Sendable {
     runAndUnlock(kind, by: Writer.current, now: round, later: { round })
   }
 
-  /// Keeps the object until the rounds that have been brought so far have run.
-  func holdDuringRounds(_ object: AnyObject) {
+  func holdDuringBacklog(_ object: AnyObject) {
     lock.lock()
+    holdDuringRoundsAndUnlock(object)
+  }
+
+  final func holdDuringRoundsAndUnlock(_ object: AnyObject) {
     if runner == nil { lock.unlock() } else { runAndUnlock(.chore) { extendLifetime(object) } }
   }
 }
@@ -65,12 +71,17 @@ struct Round {
   private static let count: Atomic<Int> = Atomic(0)
 
   /// Rises through the whole process, so that two backlogs can be merged with each cause before its effects.
-  let number: Int = count.add(1, ordering: .relaxed).newValue
+  let number: Int
   let generation: Int
   let run: () -> Void
 
   @usableFromInline
-  init(generation: Int, run: @escaping () -> Void) { (self.generation, self.run) = (generation, run) }
+  init(number: Int = nextNumber(), generation: Int, run: @escaping () -> Void) {
+    (self.number, self.generation, self.run) = (number, generation, run)
+  }
+
+  @usableFromInline
+  static func nextNumber() -> Int { count.add(1, ordering: .relaxed).newValue }
 }
 
 /// What one thread is doing with sequencers.
@@ -92,9 +103,9 @@ final class Writer: @unchecked Sendable {
   let isWaiting: Atomic<Bool> = Atomic(false)
   let bell: DispatchSemaphore = DispatchSemaphore(value: 0)
 
-  /// Whether a runner might be waiting for this thread, in a way that the library cannot see.
-  var isInsideCallback: Bool {
-    generation > 0 || modifyDepth > 0 || Nesting.depth > 0 || Call.current?.isCertain == true
+  /// Whether a runner might be waiting for this thread, which brings that round, in a way that the library cannot see.
+  func isInsideCallback(bringing round: Round) -> Bool {
+    round.generation > 1 || modifyDepth > 0 || Nesting.depth > 0 || Call.current?.isCertain == true
   }
 
   @inlinable @inline(__always)

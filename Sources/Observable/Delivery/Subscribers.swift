@@ -7,11 +7,32 @@ struct Wiring {
   var feeders: [any Registration] = []
   var markers: [any Registration] = []
   var rosters: [Roster] = []
-  /// One for each source that queues what it is to send. Each keeps an object until it has sent what is queued now.
-  var backlogs: [@Sendable (AnyObject) -> Void] = []
+  var upstreams: [Upstream] = []
 
   @usableFromInline
-  mutating func add(_ source: Sequencer) { backlogs.append { [weak source] in source?.holdDuringRounds($0) } }
+  mutating func add(_ source: Sequencer) { add(source as any Backlogged) }
+
+  mutating func add(_ source: any Backlogged) { upstreams.append(Upstream(source: source)) }
+
+  mutating func join(_ roster: Roster) {
+    if roster.insert(subscription) { rosters.append(roster) }
+  }
+}
+
+/// A source that queues what it is to send.
+protocol Backlogged: AnyObject, Sendable {
+  /// Keeps the object until what is queued now has been sent.
+  func holdDuringBacklog(_ object: AnyObject)
+}
+
+/// Such a source, as a token knows it.
+struct Upstream: Sendable {
+  weak var source: (any Backlogged)?
+}
+
+/// The attachment of a registration that is no subscriber.
+final class Unlisted: Sendable {
+  static let mark: Unlisted = Unlisted()
 }
 
 /// Where a source's values go: into a feeder, or into an operator before one.
@@ -41,9 +62,7 @@ struct Subscribers<Message>: ~Copyable, Sendable {
     if owner != nil, let marker = markers.add(Entry(observer: owner, attachment: subscription), at: key).registration {
       wiring.markers.append(marker)
     }
-    if subscription.goal != nil, case let roster = roster.value(orMake: Roster.init), roster.insert(subscription) {
-      wiring.rosters.append(roster)
-    }
+    if subscription.goal != nil { wiring.join(roster.value(orMake: Roster.init)) }
     let feeder = table.add(Entry(watching: owner, attachment: subscription, handler: sink), at: key).registration
     if let feeder { wiring.feeders.append(feeder) }
     return feeder
@@ -68,9 +87,11 @@ struct Subscribers<Message>: ~Copyable, Sendable {
   /// Where the handlers that run later will be when they have had all that was sent so far.
   var goals: Goals { roster.value?.goals ?? Goals([]) }
 
+  var liveRows: [Row] { table.liveRows.filter { $0.registration.attachment !== Unlisted.mark } }
+
   /// One line for each live registration.
   func descriptions(unkeyed: String? = nil) -> [String] {
-    table.liveRows.map { registration, key in
+    liveRows.map { registration, key in
       let place = key.map { "key \(String(reflecting: $0.erased.base))" } ?? unkeyed
       let owner = registration.owner.map { "owner \(type(of: $0))" } ?? "no owner"
       let subscription = registration.attachment as? Subscription

@@ -53,26 +53,22 @@ final class MergedSource<Value: Sendable>: EventSource, @unchecked Sendable {
 
   deinit { Teardown.release(&halves) }
 
-  private func forEachLeaf(_ body: (any EventSource<Value>) -> Void) {
-    var unvisited: [any EventSource<Value>] = [self]
+  private var leaves: [any EventSource<Value>] {
+    var (leaves, unvisited): ([any EventSource<Value>], [any EventSource<Value>]) = ([], [self])
     while let source = unvisited.popLast() {
       if let halves = (source as? MergedSource)?.halves {
         unvisited += [halves.second, halves.first]
       } else {
-        body(source)
+        leaves.append(source)
       }
     }
+    return leaves
   }
 
   var origin: Origin {
-    var all = Origin()
-    forEachLeaf {
-      let origin = $0.origin
-      all.sources += origin.sources
-      all.traits.formUnion(origin.traits)
-    }
-    return all
+    let origins = leaves.map { $0.origin }
+    return Origin(traits: origins.reduce([]) { $0.union($1.traits) }) { origins.flatMap { $0.sources() } }
   }
 
-  func connect(_ sink: Sink<Value>, _ wiring: inout Wiring) { forEachLeaf { $0.connect(sink, &wiring) } }
+  func connect(_ sink: Sink<Value>, _ wiring: inout Wiring) { for leaf in leaves { leaf.connect(sink, &wiring) } }
 }

@@ -10,19 +10,19 @@ public final class ObserverToken: Sendable {
   private let handle: Handle
   /// For any other.
   private let indirect: (subscription: Subscription, feeders: [any Registration])?
-  private let backlogs: [@Sendable (AnyObject) -> Void]
+  let upstreams: [Upstream]
   private let cancelsOnRelease: Atomic<Bool>
 
   @usableFromInline
   init(_ handle: consuming Handle, isDetached: Bool = false) {
     self.handle = handle
-    (indirect, backlogs) = (nil, [])
+    (indirect, upstreams) = (nil, [])
     cancelsOnRelease = Atomic(!isDetached)
   }
 
   init(_ wiring: Wiring, isDetached: Bool) {
     handle = Handle()
-    (indirect, backlogs) = ((wiring.subscription, wiring.feeders), wiring.backlogs)
+    (indirect, upstreams) = ((wiring.subscription, wiring.feeders), wiring.upstreams)
     cancelsOnRelease = Atomic(!isDetached)
   }
 
@@ -73,7 +73,9 @@ public final class ObserverToken: Sendable {
   public nonisolated(nonsending) func drain() async -> Bool {
     await Wait.forHandlers(isCancellable: true) { hold in
       holdDuringCalls(hold)
-      for holdUntilSent in backlogs where indirect?.subscription.isCancelled == false { holdUntilSent(hold) }
+      for upstream in upstreams where indirect?.subscription.isCancelled == false {
+        upstream.source?.holdDuringBacklog(hold)
+      }
     } goals: {
       [goals]
     }

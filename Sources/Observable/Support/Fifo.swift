@@ -12,8 +12,6 @@ struct Fifo<Element> {
 
   mutating func append(_ element: Element) { newer.append(element) }
 
-  mutating func prepend(_ element: Element) { olderReversed.append(element) }
-
   mutating func popFirst() -> Element? {
     if olderReversed.isEmpty {
       swap(&newer, &olderReversed)

@@ -9,16 +9,16 @@ extension ObservableValue: @unchecked Sendable where Value: Sendable {
 
   /// The box, for those who may read and follow it but not set it.
   @inlinable
-  public var readOnly: ReadOnlyValue<Value> { ReadOnlyValue(self, events: events) }
+  public var readOnly: ReadOnlyValue<Value> {
+    ReadOnlyValue(chain.formula, sources: chain, shortcut: ({ [chain] in chain.read() }, 0), ownEvents: events)
+  }
 
   /// ``value``, read so that Observation sees it: in `withObservationTracking`, in `Observations`, or in a computed property
   /// of an `@Observable` class. Its `onChange` is called after the change, by the thread that delivers it.
   public var tracked: Value {
-    track()
+    Tracker.track(chain.formula, sources: chain)
     return value
   }
-
-  func track() { chain.tracker.value(orMake: Tracker.init).valueWillBeRead() }
 
   /// A value that is always this box's, transformed.
   @inlinable
@@ -26,7 +26,13 @@ extension ObservableValue: @unchecked Sendable where Value: Sendable {
     readOnly.map(transform)
   }
 
+  /// A value that follows the one that `transform` last returned, as ``ReadOnlyValue/flatMap(_:)`` does.
+  public func flatMap<T: Sendable>(_ transform: @escaping @Sendable (Value) -> ReadOnlyValue<T>) -> ReadOnlyValue<T> {
+    readOnly.flatMap(transform)
+  }
+
   /// A value that is always made of this box's and a derived one.
+  @inlinable
   public func combined<Other: Sendable, T: Sendable>(
     with other: ReadOnlyValue<Other>, _ transform: @escaping @Sendable (Value, Other) -> T
   ) -> ReadOnlyValue<T> {
@@ -34,6 +40,7 @@ extension ObservableValue: @unchecked Sendable where Value: Sendable {
   }
 
   /// A value that is always made of two boxes' values.
+  @inlinable
   public func combined<Other: Sendable, T: Sendable>(
     with other: ObservableValue<Other>, _ transform: @escaping @Sendable (Value, Other) -> T
   ) -> ReadOnlyValue<T> {
@@ -62,17 +69,12 @@ extension ObservableValue: @unchecked Sendable where Value: Sendable {
   }
 }
 
-extension ChangeChain {
+extension ReadOnlyValue {
+  /// A value that is always made of this one and a box's.
   @inlinable
-  func events<Event>(options: ObservationOptions, _ event: @escaping @Sendable (Change<Value>) -> Event) -> Events<
-    Event
-  > {
-    Events(
-      ClosureSource(Origin(self, .serial)) { [self] sink, wiring in
-        wiring.add(self)
-        subscribe(options: options) { start in
-          subscribers.connect(Sink { if start.admits($0) { sink.call(event($0)) } }, &wiring)
-        }
-      })
+  public func combined<Other: Sendable, T: Sendable>(
+    with other: ObservableValue<Other>, _ transform: @escaping @Sendable (Value, Other) -> T
+  ) -> ReadOnlyValue<T> {
+    combined(with: other.readOnly, transform)
   }
 }

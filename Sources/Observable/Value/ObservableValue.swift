@@ -21,10 +21,10 @@
 @propertyWrapper
 public final class ObservableValue<Value>: ObservableProtocol {
   @usableFromInline
-  let chain: ChangeChain<Value>
+  let chain: ValueChain<Value>
 
   /// Makes a box with no subscribers.
-  public init(_ value: Value, backend: Backend = .default) { chain = ChangeChain(value, backend: backend) }
+  public init(_ value: Value, backend: Backend = .default) { chain = ValueChain(value, backend: backend) }
 
   /// Makes a box for a wrapped property.
   public convenience init(wrappedValue: Value, backend: Backend = .default) {
@@ -73,11 +73,11 @@ public final class ObservableValue<Value>: ObservableProtocol {
     _ owner: AnyObject, options: ObservationOptions = [],
     block: @escaping @Sendable (_ newValue: Value, _ oldValue: Value) -> Void
   ) {
-    chain.subscribe(options: options) { start in
-      chain.subscribers.table.add(
-        Entry(owner: owner) { _, change in if start.admits(change) { block(change.new, change.old) } }
-      ).registration
-    }
+    let start = chain.makeStart()
+    let entry = Entry<ValueChain<Value>.Change>(owner: owner) { if start.admits($1.version) { block($1.new, $1.old) } }
+    chain.begin(
+      at: start, chain.subscribers.table.add(entry).registration, options: options,
+      fallback: Sink { block($0.new, $0.old) })
   }
 
   /// As ``subscribe(_:options:block:)``, for a box that stays on the main actor, whose value need not be `Sendable`.
@@ -97,15 +97,20 @@ public final class ObservableValue<Value>: ObservableProtocol {
       handler: assumingMainActor { block($1.value.new, $1.value.old) })
   }
 
-  /// Ends all of the owner's subscriptions, and drops their changes that have not been delivered yet. Given one of
+  /// Ends all of the owner's subscriptions, those to derived values too, and drops their changes that have not been delivered yet. Given one of
   /// this box's tokens, it cancels that.
   public func unsubscribe(_ owner: AnyObject) {
-    chain.stopIfModifying()
+    chain.unsubscribeFromDerived(owner)
     chain.subscribers.unsubscribe(owner)
   }
 
-  /// How many subscriptions are live, streams included. Counting them takes O(*n*).
-  public var observerCount: Int { chain.subscribers.table.count() }
+  /// How many subscriptions are live, with streams and those to derived values. Counting them takes O(*n* log *n*).
+  public var observerCount: Int {
+    chain.outlets.reduce(chain.subscribers.liveRows.count) { $0 + $1.subscribers.table.count() }
+  }
+
+  /// Ends the subscriptions, after the changes so far. A later one gets the value, and then ends.
+  package func finish() { chain.finish() }
 }
 
 extension ObservableValue where Value: Equatable {
@@ -124,7 +129,10 @@ extension ObservableValue where Value: Equatable {
 
 extension ObservableValue: CustomDebugStringConvertible {
   /// Who is subscribed: each one's owner's type, delivery and backlog.
-  public var debugDescription: String { describe(self, subscribers: chain.subscribers.descriptions()) }
+  public var debugDescription: String {
+    describe(
+      self, subscribers: chain.subscribers.descriptions() + chain.outlets.flatMap { $0.subscribers.descriptions() })
+  }
 }
 
 infix operator <~ : AssignmentPrecedence

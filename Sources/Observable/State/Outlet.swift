@@ -1,0 +1,190 @@
+import Synchronization
+
+/// Some subscribers of one derived value: the cell at the end of a graph, and what keeps the others in it.
+///
+/// Subscribers of different values are called in the order in which they were added. So a value's subscribers share an
+/// outlet only if nobody else subscribed between them. They get no message, and read the value's cell.
+@usableFromInline
+final class Outlet: Cell, @unchecked Sendable {
+  /// One subscriber's hold on the outlet.
+  @usableFromInline
+  final class Listener: @unchecked Sendable {
+    let outlet: Outlet
+    /// Whether it has had its first value. Only rounds touch it.
+    @usableFromInline @exclusivity(unchecked)
+    var hasJoined: Bool = false
+
+    fileprivate init(_ outlet: Outlet) { self.outlet = outlet }
+
+    deinit {
+      if outlet.listenerCount.subtract(1, ordering: .relaxed).newValue == 0 { Graph.release(outlet) }
+    }
+  }
+
+  /// Lets a source's `unsubscribe` find an owner's subscription to a derived value.
+  private final class Claim {
+    weak var outlet: Outlet?
+    let subscription: Subscription
+
+    init(_ outlet: Outlet, _ subscription: Subscription) { (self.outlet, self.subscription) = (outlet, subscription) }
+  }
+
+  private final class Claims: Sendable {
+    static let shared: Claims = Claims()
+
+    let table: ObserverTable<Never> = ObserverTable(backend: .default)
+  }
+
+  // `Graph.structure` guards these two.
+  private nonisolated(unsafe) static var lastSerial: Int = 0
+  private nonisolated(unsafe) static weak var newest: Outlet?
+
+  /// Its place in the order of calls. A tracker's is 0.
+  let serial: Int
+  let subscribers: Subscribers<Void>
+  private let value: Formula
+  private let listenerCount: Atomic<Int> = Atomic(1)
+  /// How many listeners have yet to join, until it is closed. `Graph.structure` guards it.
+  private var joiningCount: Int? = 1
+
+  private init(underLockFor formula: Formula, serial: Int) {
+    (self.serial, value) = (serial, formula)
+    subscribers = Subscribers(backend: formula.backend)
+    super.init()
+    let cell = Graph.acquireUnderLock(formula, joining: nil)
+    (kind, inputs, component, userCount) = (.outlet, [Input(cell)], cell.component, 1)
+  }
+
+  /// A serial after those of all outlets so far, and before those of all later ones.
+  static func nextSerial() -> Int { Graph.structure.withLock(nextSerialUnderLock) }
+
+  private static func nextSerialUnderLock() -> Int {
+    (lastSerial, newest) = (lastSerial + 1, nil)
+    return lastSerial
+  }
+
+  var isWanted: Bool { listenerCount.load(ordering: .relaxed) > 0 }
+
+  // MARK: Subscribing
+
+  /// Gives the subscription the formula's value in its turn, and then each change. A tracker gets only the changes.
+  ///
+  /// - Parameters:
+  ///   - sources: Keeps them alive.
+  ///   - makeSink: Is given the cell to read, once the listener has joined.
+  @usableFromInline
+  static func connect(
+    _ formula: Formula, sources: AnyObject?, isTracker: Bool = false, _ wiring: inout Wiring,
+    makeSink: (Listener, Cell) -> Sink<Void>
+  ) {
+    var newest: Outlet?
+    let (outlet, cell): (Outlet, Cell) = Graph.structure.withLock {
+      newest = Self.newest
+      if let newest, !isTracker, newest.value === formula, newest.admitUnderLock() {
+        return (newest, formula.liveCell!)
+      }
+      let outlet = Outlet(underLockFor: formula, serial: isTracker ? 0 : nextSerialUnderLock())
+      if !isTracker { Self.newest = outlet }
+      return (outlet, formula.liveCell!)
+    }
+    extendLifetime(newest)
+    let listener = Listener(outlet)
+    outlet.list(&wiring)
+    let feeder = outlet.subscribers.connect(makeSink(listener, cell), &wiring)
+    let first = isTracker ? nil : feeder
+    let join: @Sendable () -> Void = { [sources = Unchecked(sources)] in
+      let number = Round.nextNumber()
+      Graph.run(isTracker ? .chore : .write, at: outlet) { outlet.join(listener, first, in: $0, number, sources.value) }
+    }
+    // The first value must include the writes that have returned, though they wait in their source's backlog.
+    guard !isTracker, ChangeChain.unfedCount.load(ordering: .acquiring) > 0 else { return join() }
+    outlet.holdDuringSourcesRounds(Finally(join))
+  }
+
+  private func admitUnderLock() -> Bool {
+    guard joiningCount != nil else { return false }
+    var (count, isAdmitted) = (1, false)
+    while count > 0, !isAdmitted {
+      (isAdmitted, count) = listenerCount.compareExchange(expected: count, desired: count + 1, ordering: .relaxed)
+    }
+    if isAdmitted { joiningCount! += 1 }
+    return isAdmitted
+  }
+
+  /// Lets the sources find the subscription, and its token find them.
+  private func list(_ wiring: inout Wiring) {
+    wiring.add(self)
+    if let owner = wiring.owner {
+      let claim = Entry<Never>(observer: owner, attachment: Claim(self, wiring.subscription))
+      if let marker = Claims.shared.table.add(claim).registration { wiring.markers.append(marker) }
+    }
+    guard value.isAwaited, wiring.subscription.goal != nil else { return }
+    for roster in value.chains.compactMap(\.rosterOfDerived) { wiring.join(roster) }
+  }
+
+  private func join(
+    _ listener: Listener, _ feeder: (any Registration)?, in graph: Graph, _ number: Int, _ sources: Any?
+  ) {
+    guard pull(in: graph) else {
+      return graph.merge(number: number) { self.join(listener, feeder, in: $0, number, sources) }
+    }
+    (isDirty, listener.hasJoined) = (false, true)
+    Graph.structure.withLock { joiningCount! -= 1 }
+    feeder?.send(())
+    closeIfEnded()
+    extendLifetime(sources)
+  }
+
+  // MARK: Rounds
+
+  /// After a pull.
+  @inline(__always)
+  func publish() {
+    if exchange(&isDirty, with: false) { subscribers.table.send(()) }
+    if _slowPath(isEnded) { closeIfEnded() }
+  }
+
+  func closeIfEnded() {
+    guard isEnded else { return }
+    let closes = Graph.structure.withLock {
+      if joiningCount == 0 { joiningCount = nil }
+      return joiningCount == nil
+    }
+    if closes { subscribers.table.close() }
+  }
+
+  // MARK: For the sources
+
+  static func unsubscribe(_ ownerOrToken: AnyObject, behind chain: ChangeChain) {
+    func isBehind(_ outlet: AnyObject?) -> Bool { (outlet as? Outlet)?.value.chains.contains { $0 === chain } == true }
+    if let token = ownerOrToken as? ObserverToken, token.upstreams.contains(where: { isBehind($0.source) }) {
+      token.cancel()
+    }
+    for row in Claims.shared.table.rows(Selection(owner: ownerOrToken)) {
+      if let claim = row.registration.attachment as? Claim, isBehind(claim.outlet) { claim.subscription.cancel() }
+    }
+  }
+
+  /// Those of subscribers that follow the feed's source.
+  static func all(after feed: Feed?) -> [Outlet] {
+    guard let feed else { return [] }
+    let cells = Graph.structure.withLock { reachable(from: feed.cell) { $0.outputs.map { $0.cell.with { $0 } } } }
+    return cells.compactMap { $0 as? Outlet }.filter { $0.serial > 0 }.sorted { $0.serial < $1.serial }
+  }
+
+  private func holdDuringSourcesRounds(_ object: AnyObject) {
+    let formulas = Graph.structure.withLock { reachable(from: self as Cell, by: \.inputCells).compactMap(\.formula) }
+    for formula in formulas { formula.chain?.holdDuringBacklog(object) }
+  }
+}
+
+extension Outlet: Backlogged {
+  func holdDuringBacklog(_ object: AnyObject) {
+    holdDuringSourcesRounds(Finally { [object = Unchecked(object)] in Graph.hold(object.value, at: self) })
+  }
+}
+
+extension Graph {
+  /// Keeps the object until the rounds that have been brought to the cell's graph have run.
+  static func hold(_ object: AnyObject, at cell: Cell) { locked(for: cell).holdDuringRoundsAndUnlock(object) }
+}

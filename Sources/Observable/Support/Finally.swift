@@ -1,0 +1,8 @@
+/// Does something when the last of those who hold it has let go.
+final class Finally: Sendable {
+  private let action: @Sendable () -> Void
+
+  init(_ action: @escaping @Sendable () -> Void) { self.action = action }
+
+  deinit { action() }
+}

@@ -1,0 +1,137 @@
+import Synchronization
+
+/// The value of an ``ObservableValue``, and its subscribers.
+@usableFromInline
+final class ValueChain<Value>: ChangeChain, @unchecked Sendable {
+  @usableFromInline
+  struct Change {
+    @usableFromInline let new: Value
+    @usableFromInline let old: Value
+    @usableFromInline let version: Int
+
+    @inlinable @inline(__always)
+    init(new: Value, old: Value, version: Int) { (self.new, self.old, self.version) = (new, old, version) }
+  }
+
+  @usableFromInline
+  let subscribers: Subscribers<Change>
+  /// The lock guards it.
+  @usableFromInline @exclusivity(unchecked)
+  var value: Value
+  /// The graph, while it is held for the present round. Only rounds touch it.
+  @usableFromInline @exclusivity(unchecked)
+  var heldGraph: Borrowed<Graph>?
+
+  init(_ value: Value, backend: Backend) {
+    self.value = value
+    subscribers = Subscribers(backend: backend)
+    super.init(backend: backend)
+  }
+
+  override var typeName: String { "ObservableValue" }
+
+  override func makeCellUnderLock() -> Cell {
+    let cell = ValueCell<Value>()
+    cell.value = value
+    return cell
+  }
+
+  override func closeTables() { subscribers.table.close() }
+
+  // MARK: Reading and writing
+
+  @inlinable @inline(__always)
+  func read() -> Value {
+    lockForReading()
+    defer { lock.unlock() }
+    return value
+  }
+
+  @inlinable
+  func write(_ newValue: Value) {
+    let writer = Writer.current
+    lockForWriting()
+    commitAndUnlock(newValue, by: writer)
+  }
+
+  /// `body` also says whether there is a change to commit.
+  @inlinable
+  func modify<Result, Failure>(
+    _ body: (inout Value) throws(Failure) -> (result: Result, changed: Bool)
+  ) throws(Failure) -> Result {
+    let writer = Writer.current
+    var (draft, changed) = (beginModifying(by: writer) { value }, false)
+    defer {
+      endModifyingAndLock(by: writer)
+      if changed { commitAndUnlock(draft, by: writer) } else { lock.unlock() }
+      extendLifetime(draft)
+    }
+    let outcome = try body(&draft)
+    changed = outcome.changed
+    return outcome.result
+  }
+
+  @inlinable @inline(__always)
+  func commitAndUnlock(_ newValue: Value, by writer: Borrowed<Writer>) {
+    let (change, feed) = (Change(new: newValue, old: value, version: countChange()), feed)
+    value = newValue
+    publishAndUnlock(by: writer) {
+      if let feed { send(change, through: feed) } else { subscribers.table.send(change) }
+    } later: {
+      { if let feed { self.send(change, through: feed) } else { self.subscribers.table.send(change) } }
+    }
+    extendLifetime(change)  // The old value's deinit runs with the lock free.
+  }
+
+  @inlinable
+  func send(_ change: Change, through feed: Feed) {
+    let cell = ValueCell<Value>.borrow(feed.cell)
+    feed.send(version: change.version) {
+      cell.change(to: change.new, in: $0)
+    } later: {
+      { cell.change(to: change.new, in: $0) }
+    } own: { graph in
+      guard subscribers.table.wasEverUsed else { return }
+      heldGraph = graph.map(Borrowed.init)
+      subscribers.table.send(change)
+      heldGraph = nil
+    }
+  }
+
+  // MARK: Subscribing
+
+  /// Call it just before a subscriber is added. Those who subscribed to derived values before it are to be called before
+  /// it, so if there are any, it gets a *gate*: a registration in front of its own, which calls them.
+  @usableFromInline
+  func makeStart() -> Start {
+    guard lock.withLock({ feed != nil }) else { return Start() }
+    let (serial, chain) = (Outlet.nextSerial(), Borrowed(self))
+    let gate = Sink<Change> { _ in chain.with(\.heldGraph)?.with { $0.callDue(before: serial) } }
+    return Start(gate: subscribers.table.add(Entry(attachment: Unlisted.mark, handler: gate)).registration)
+  }
+
+  /// After the subscriber has been added. `fallback` gets the value if the box has finished.
+  @usableFromInline
+  func begin(at start: Start, _ registration: (any Registration)?, options: ObservationOptions, fallback: Sink<Change>)
+  {
+    guard options.contains(.initial) else { return begin(at: start) }
+    begin(at: start, registration) {
+      Change(new: value, old: value, version: Start.personal)
+    } send: {
+      $0.send($1)
+    } fallback: {
+      fallback.call($0)
+    }
+  }
+
+  @inlinable
+  func events<Event>(options: ObservationOptions, _ event: @escaping @Sendable (Change) -> Event) -> Events<Event> {
+    Events(
+      ClosureSource(Origin(self, .serial)) { [self] sink, wiring in
+        let start = makeStart()
+        let own = Sink<Change> { if start.admits($0.version) { sink.call(event($0)) } }
+        wiring.add(self)
+        begin(at: start, subscribers.connect(own, &wiring), options: options, fallback: own)
+      })
+  }
+}
