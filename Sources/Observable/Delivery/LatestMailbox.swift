@@ -13,11 +13,7 @@ final class LatestMailbox<Identity: Hashable & Sendable, Value: Sendable>: Mailb
 
   static func withSink(identity: @escaping @Sendable (Value) -> Identity) -> (Mailbox<Value>, Sink<Value>) {
     let mailbox = LatestMailbox(.unbounded)
-    let sink = Sink<Value> { [inlet = Inlet(mailbox)] value in
-      mailbox.put(value, as: identity(value))
-      extendLifetime(inlet)
-    }
-    return (mailbox, sink)
+    return (mailbox, mailbox.makeSink { mailbox.put($0, as: identity($0)) })
   }
 
   private func put(_ value: Value, as identity: Identity) {

@@ -77,8 +77,12 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
 
   /// What the feeders do.
   @inlinable
-  final func makeSink() -> Sink<Value> {
-    Sink { [self, inlet = Inlet(self)] value in
+  final func makeSink() -> Sink<Value> { makeSink { self.put($0) } }
+
+  /// The same, for a subclass that has its own way to put a value.
+  @inlinable @inline(__always)
+  final func makeSink(putting put: @escaping (Value) -> Void) -> Sink<Value> {
+    Sink { [inlet = Inlet(self)] value in
       put(value)
       extendLifetime(inlet)
     }

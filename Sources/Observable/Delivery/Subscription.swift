@@ -64,13 +64,13 @@ class Subscription: @unchecked Sendable {
   // MARK: Sinks
 
   /// Calls the handler at once, with the owner if there is one.
-  @inlinable
+  @inlinable @inline(__always)
   final func makeImmediateSink<Value>(_ handler: @escaping (AnyObject?, Value) -> Void, _ inlet: Inlet) -> Sink<Value> {
-    Sink { value in
-      let subscription = inlet.subscription
-      guard !subscription.isCancelled else { return }
-      guard subscription.hasOwner else { return handler(nil, value) }
-      if let owner = subscription.owner { handler(owner, value) }
+    Sink { [self] value in
+      defer { extendLifetime(inlet) }
+      guard !isCancelled else { return }
+      guard hasOwner else { return handler(nil, value) }
+      if let owner { handler(owner, value) }
     }
   }
 

@@ -31,8 +31,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
 
   /// The values of several keys. A key that is named twice counts once, and a subscription ends with the last of them.
   public func events(keys: some Sequence<Key>) -> Events<(key: Key, value: Value)> {
-    var seen: Set<Key> = []
-    let keys = keys.filter { seen.insert($0).inserted }
+    let keys = keys.withoutRepeats()
     return Events(
       ClosureSource(Origin(self)) { [self] sink, wiring in
         for key in keys { subscribers.connect(Sink { sink.call((key, $0)) }, at: .exact(key), &wiring) }

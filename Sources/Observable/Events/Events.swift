@@ -78,7 +78,7 @@ public struct Events<Value: Sendable>: Sendable {
   }
 
   /// Without a courier, the handler is called at once. It is given the owner, if there is one.
-  @inlinable
+  @inlinable @inline(__always)
   func subscribe(by courier: (any Courier)?, owner: AnyObject?, handler: @escaping (AnyObject?, Value) -> Void)
     -> ObserverToken
   {

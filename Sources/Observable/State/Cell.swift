@@ -16,9 +16,11 @@ class Cell: @unchecked Sendable {
     init(_ cell: Cell) { self.cell = Borrowed(cell) }
   }
 
-  /// Stores the new result, and returns whether that counts as a change.
-  @usableFromInline @exclusivity(unchecked)
-  final var compute: () -> Bool = { true }
+  /// Is given the cell, stores its new result, and returns whether that counts as a change.
+  @usableFromInline
+  typealias Computation = (Borrowed<Cell>) -> Bool
+
+  private let compute: Computation
   @exclusivity(unchecked) final var formula: Formula?
   /// Present in a source's live cell.
   @exclusivity(unchecked) final var feed: Feed?
@@ -33,8 +35,10 @@ class Cell: @unchecked Sendable {
   @exclusivity(unchecked) final var kind: Kind = .plain
   /// It has lost its last user.
   @exclusivity(unchecked) final var hasLeft: Bool = false
-  /// `Graph.structure` guards these two.
+  // `Graph.structure` guards these three.
   @exclusivity(unchecked) final var userCount: Int = 0
+  /// How many of its users lead to a subscriber, and not only to trackers.
+  @exclusivity(unchecked) final var audience: Int = 0
   @exclusivity(unchecked) final var component: Component?
   /// The next cell to mark, or the one that is pulling this.
   @exclusivity(unchecked) private var link: Borrowed<Cell>?
@@ -43,17 +47,20 @@ class Cell: @unchecked Sendable {
   @exclusivity(unchecked) private var endedCount: Int = 0
 
   enum Kind {
-    case plain, outlet, follower
+    case plain, outlet, follower, key
   }
 
   @usableFromInline
-  init() {}
+  init(compute: @escaping Computation = { _ in true }) { self.compute = compute }
 
   /// For a follower, whose second input is whatever its first names.
   var wantedInput: Formula? { nil }
 
   /// Its first input has ended.
   func firstInputDidEnd() {}
+
+  /// For a key's cell: it may have gained its audience, or lost it.
+  func audienceDidChange() {}
 
   /// No lock is held.
   func didLeaveGraph() {
@@ -65,7 +72,6 @@ class Cell: @unchecked Sendable {
   /// For a cell that has been given a new result from outside. Collects the outlets after it, nearest first.
   @inline(__always)
   final func markOutputs(due: inout [Borrowed<Outlet>]) {
-    tellOutputs()
     var (next, last): (Borrowed<Cell>?, Borrowed<Cell>) = (Borrowed(self), Borrowed(self))
     link = nil
     while let current = next {
@@ -85,7 +91,7 @@ class Cell: @unchecked Sendable {
   }
 
   @inline(__always)
-  private func tellOutputs() {
+  final func tellOutputs() {
     for index in outputs.indices { outputs[index].cell.with { $0.isDirty = true } }
   }
 
@@ -125,10 +131,18 @@ class Cell: @unchecked Sendable {
       (self.slot, next) = (slot, input.cell)
       return true
     }
-    if kind != .outlet, exchange(&isDirty, with: false), compute() { tellOutputs() }
-    (isStale, self.slot, next) = (false, nil, link)
+    refresh()
+    scope.didPull(Borrowed(self))
+    (self.slot, next) = (nil, link)
     if _slowPath(endedCount == inputs.count || inputs[endedCount].cell.with { $0.isEnded }) { noteEndedInputs() }
     return true
+  }
+
+  /// For a cell whose inputs are up to date.
+  @inline(__always)
+  final func refresh() {
+    if kind != .outlet, exchange(&isDirty, with: false), compute(Borrowed(self)) { tellOutputs() }
+    isStale = false
   }
 
   /// For a cell that is not stale. It takes amortised constant time.
@@ -148,6 +162,8 @@ protocol Scope {
 
   /// Gives a follower the second input that it wants.
   func rewire(_ follower: Cell)
+
+  func didPull(_ cell: Borrowed<Cell>)
 }
 
 /// A cell with a result of this type.
@@ -157,17 +173,13 @@ class ValueCell<Value>: Cell, @unchecked Sendable {
   final var value: Value?
 
   @inlinable
-  override init() {}
+  override init(compute: @escaping Computation = { _ in true }) { super.init(compute: compute) }
 
-  /// Each result is a change.
+  /// For a computation whose every result is a change.
   @inlinable @inline(__always)
-  init(computing result: @escaping () -> Value) {
-    super.init()
-    compute = { [own = Borrowed(self)] in
-      let new = result()
-      own.with { $0.store(new) }
-      return true
-    }
+  static func store(_ new: Value, in cell: Borrowed<Cell>) -> Bool {
+    cell.with(borrow).with { $0.store(new) }
+    return true
   }
 
   /// The old result goes afterwards, since its deinit may read this one.

@@ -13,13 +13,13 @@ class ChangeChain: Sequencer, @unchecked Sendable {
 
     @usableFromInline
     let version: Atomic<Int> = Atomic(.max - 1)
-    /// See ``ValueChain/makeStart()``.
-    private let gate: (any Registration)?
+    private let didEnd: (@Sendable () -> Void)?
 
+    /// The subscription's handler holds it, so it goes with that.
     @usableFromInline
-    init(gate: (any Registration)? = nil) { self.gate = gate }
+    init(didEnd: (@Sendable () -> Void)? = nil) { self.didEnd = didEnd }
 
-    deinit { gate?.cancel() }
+    deinit { didEnd?() }
 
     @inlinable @inline(__always)
     func admits(_ version: Int) -> Bool { version > self.version.load(ordering: .relaxed) }

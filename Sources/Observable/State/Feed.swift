@@ -48,17 +48,10 @@ final class Feed: @unchecked Sendable {
   private func run(_ version: Int, in graph: Graph, apply: (Graph) -> Void, own: (Graph?) -> Void) {
     applied = version
     apply(graph)
-    graph.sortDue()
     own(graph)
     graph.callDue()
   }
 
   /// The source has finished, or has been released.
   func end() { Graph.run(.chore, at: cell) { [cell] in $0.end(cell) } }
-}
-
-extension Graph {
-  /// For a cell that has been given a new result from outside.
-  @usableFromInline
-  func mark(after cell: Cell) { cell.markOutputs(due: &due) }
 }

@@ -11,8 +11,9 @@ final class Graph: Sequencer, Scope, @unchecked Sendable {
   @exclusivity(unchecked) private var isMerged: Bool = false
   // Only the runner touches these.
   /// The outlets that the present change has marked, and how many of them have been seen to.
-  @exclusivity(unchecked) var due: [Borrowed<Outlet>] = []
+  @exclusivity(unchecked) private var due: [Borrowed<Outlet>] = []
   @exclusivity(unchecked) private var doneCount: Int = 0
+  @exclusivity(unchecked) private var plan: Plan = Plan()
   /// A cell of this graph, and its input in a busy one.
   private var blockedEdge: (cell: Cell, input: Cell)?
 
@@ -35,9 +36,31 @@ final class Graph: Sequencer, Scope, @unchecked Sendable {
     locked(for: cell).runAndUnlock(kind) { round(structure.withLock { cell.graph }) }
   }
 
-  /// After marking.
+  /// For a box's cell that is being given a new result.
+  @usableFromInline
+  func mark(after cell: Cell) {
+    if plan.begin(at: Borrowed(cell)) {
+      cell.tellOutputs()
+      doneCount = 0
+    } else {
+      mark(after: CollectionOfOne(cell))
+    }
+  }
+
+  /// For the cells of a dictionary's keys.
+  func mark(afterEach cells: [Cell]) {
+    plan.void()
+    mark(after: cells)
+  }
+
   @inline(__always)
-  func sortDue() {
+  private func mark(after cells: some Sequence<Cell>) {
+    due.removeAll(keepingCapacity: due.count >= due.capacity / 8)
+    doneCount = 0
+    for cell in cells {
+      cell.tellOutputs()
+      cell.markOutputs(due: &due)
+    }
     for index in due.indices.dropFirst() where due[index - 1].with({ $0.serial }) > due[index].with({ $0.serial }) {
       return due.sort { $0.with(\.serial) < $1.with(\.serial) }
     }
@@ -45,25 +68,32 @@ final class Graph: Sequencer, Scope, @unchecked Sendable {
 
   /// Calls the subscribers of the marked outlets, in the order in which they were added, as far as that serial.
   func callDue(before serial: Int = .max) {
-    while doneCount < due.count {
+    while doneCount < due.count, due[doneCount].with({ $0.serial }) < serial {
       let outlet = due[doneCount]
-      guard outlet.with({ $0.serial }) < serial else { return }
       // A subscriber may have cancelled a later one, whose transforms cannot take this value.
       if outlet.with({ $0.isWanted }) {
-        guard outlet.with({ $0.pull(in: self) }) else {
-          let rest = exchange(&due, with: [])[exchange(&doneCount, with: 0)...]
-          // Before any other change, which would find these outlets stale already.
-          return merge(number: 0) {
-            $0.due = Array(rest)
-            $0.callDue()
-          }
+        let last = outlet.with { Borrowed<Cell>($0) }
+        while let cell = plan.next() {
+          cell.with { $0.refresh() }
+          if cell == last { break }
         }
+        guard outlet.with({ $0.pull(in: self) }) else { return handOverDue() }
         outlet.with { $0.publish() }
+      } else {
+        plan.void()
       }
       doneCount &+= 1
     }
-    due.removeAll(keepingCapacity: due.capacity <= 1024)
-    doneCount = 0
+  }
+
+  /// They come before any other change, which would find them stale already.
+  private func handOverDue() {
+    let rest = Array(exchange(&due, with: [])[doneCount...])
+    merge(number: 0) {
+      $0.plan.void()
+      ($0.due, $0.doneCount) = (rest, 0)
+      $0.callDue()
+    }
   }
 
   /// Tells what lies after a source's cell that it will not change again.
@@ -98,11 +128,26 @@ final class Graph: Sequencer, Scope, @unchecked Sendable {
     return cell
   }
 
+  /// Adds 1 or -1 to the cell's audience, and so perhaps to those before it. Returns how to tell them, after the lock.
+  static func changeAudienceUnderLock(of cell: Cell, by change: Int) -> () -> Void {
+    var (unvisited, keys): ([Cell], [Cell]) = ([cell], [])
+    while let cell = unvisited.popLast() {
+      cell.audience += change
+      guard cell.audience == max(change, 0) else { continue }
+      unvisited += cell.inputCells.reversed()
+      if cell.kind == .key { keys.append(cell) }
+    }
+    return { for key in keys { run(.chore, at: key) { _ in key.audienceDidChange() } } }
+  }
+
   /// Takes one user from the cell. One that has none left goes, and is no longer a user of its inputs.
   static func release(_ cell: Cell) {
-    run(.chore, at: cell) { _ in
+    run(.chore, at: cell) { graph in
+      graph.plan.void()
       var (unvisited, gone, elsewhere): ([Cell], [Cell], [Cell]) = ([cell], [], [])
+      var tell: (() -> Void)?
       structure.withLock {
+        if cell.kind == .outlet, cell.audience > 0 { tell = changeAudienceUnderLock(of: cell, by: -1) }
         while let cell = unvisited.popLast() {
           cell.userCount -= 1
           guard cell.userCount == 0 else { continue }
@@ -116,6 +161,7 @@ final class Graph: Sequencer, Scope, @unchecked Sendable {
         }
       }
       for cell in gone { cell.didLeaveGraph() }
+      tell?()
       for cell in elsewhere { release(cell) }
     }
   }
@@ -134,7 +180,11 @@ final class Graph: Sequencer, Scope, @unchecked Sendable {
     return true
   }
 
+  @inline(__always)
+  func didPull(_ cell: Borrowed<Cell>) { plan.note(cell) }
+
   func attach(_ cell: Cell, slot: Int) -> Bool {
+    plan.void()
     let input = cell.inputs[slot].cell.with { $0 }
     return Self.structure.withLock {
       guard input.graph === self || absorbIfIdle(input, into: cell) else {
@@ -148,13 +198,19 @@ final class Graph: Sequencer, Scope, @unchecked Sendable {
   }
 
   func rewire(_ follower: Cell) {
+    plan.void()
     let old = follower.inputs.count > 1 ? follower.inputCells[1] : nil
     guard let wanted = follower.wantedInput, wanted !== old?.formula else { return }
-    Self.structure.withLock {
+    let tells: [() -> Void] = Self.structure.withLock {
       if old != nil { _ = Self.detachUnderLock(follower, slot: 1) }
       let new = Self.acquireUnderLock(wanted, joining: follower.component)
       follower.inputs.replaceSubrange(1..., with: [Cell.Input(new)])
+      guard follower.audience > 0 else { return [] }
+      return zip([new, old], [1, -1]).compactMap { cell, change in
+        cell.map { Self.changeAudienceUnderLock(of: $0, by: change) }
+      }
     }
+    for tell in tells { tell() }
     // That takes a later round, so what both inputs stand on is not let go in between.
     old.map(Self.release)
   }

@@ -77,18 +77,19 @@ final class Outlet: Cell, @unchecked Sendable {
     _ formula: Formula, sources: AnyObject?, isTracker: Bool = false, _ wiring: inout Wiring,
     makeSink: (Listener, Cell) -> Sink<Void>
   ) {
-    var newest: Outlet?
+    var (newest, tell): (Outlet?, (() -> Void)?)
     let (outlet, cell): (Outlet, Cell) = Graph.structure.withLock {
       newest = Self.newest
       if let newest, !isTracker, newest.value === formula, newest.admitUnderLock() {
         return (newest, formula.liveCell!)
       }
       let outlet = Outlet(underLockFor: formula, serial: isTracker ? 0 : nextSerialUnderLock())
-      if !isTracker { Self.newest = outlet }
+      if !isTracker { (Self.newest, tell) = (outlet, Graph.changeAudienceUnderLock(of: outlet, by: 1)) }
       return (outlet, formula.liveCell!)
     }
     extendLifetime(newest)
     let listener = Listener(outlet)
+    tell?()
     outlet.list(&wiring)
     let feeder = outlet.subscribers.connect(makeSink(listener, cell), &wiring)
     let first = isTracker ? nil : feeder

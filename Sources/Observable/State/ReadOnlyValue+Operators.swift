@@ -4,7 +4,7 @@ extension ReadOnlyValue {
   public func map<T: Sendable>(_ transform: @escaping @Sendable (Value) -> T) -> ReadOnlyValue<T> {
     let formula = Formula([formula]) { inputs, _ in
       let input = ValueCell<Value>.borrow(inputs[0])
-      return ValueCell { transform(input.result()) }
+      return ValueCell<T> { ValueCell.store(transform(input.result()), in: $0) }
     }
     guard let (read, length) = shortcut, length < 16 else { return ReadOnlyValue<T>(formula, sources: sources) }
     return ReadOnlyValue<T>(formula, sources: sources, shortcut: ({ transform(read()) }, length + 1))
@@ -17,7 +17,7 @@ extension ReadOnlyValue {
   ) -> ReadOnlyValue<T> {
     let formula = Formula([formula, other.formula]) { inputs, _ in
       let (first, second) = (ValueCell<Value>.borrow(inputs[0]), ValueCell<Other>.borrow(inputs[1]))
-      return ValueCell { transform(first.result(), second.result()) }
+      return ValueCell<T> { ValueCell.store(transform(first.result(), second.result()), in: $0) }
     }
     return ReadOnlyValue<T>(formula, sources: sources === other.sources ? sources : Sources([sources, other.sources]))
   }
@@ -28,7 +28,7 @@ extension ReadOnlyValue {
   where Value == [Element] {
     let formula = Formula(values.map(\.formula)) { inputs, _ in
       let inputs = inputs.map(ValueCell<Element>.borrow)
-      return ValueCell { inputs.map { $0.result() } }
+      return ValueCell<Value> { ValueCell.store(inputs.map { $0.result() }, in: $0) }
     }
     return ReadOnlyValue(formula, sources: Sources(values.map(\.sources)))
   }
@@ -39,14 +39,11 @@ extension ReadOnlyValue {
   /// - Parameter areEqual: Gets the last result that counted, and then the new one.
   public func removeDuplicates(by areEqual: @escaping @Sendable (Value, Value) -> Bool) -> ReadOnlyValue<Value> {
     let formula = Formula([formula]) { inputs, _ in
-      let (input, cell) = (ValueCell<Value>.borrow(inputs[0]), ValueCell<Value>())
-      cell.compute = { [own = Borrowed(cell)] in
-        let new = input.result()
-        if let last = own.with(\.value), areEqual(last, new) { return false }
-        own.with { $0.store(new) }
-        return true
+      let input = ValueCell<Value>.borrow(inputs[0])
+      return ValueCell<Value> { cell in
+        if let last = cell.with(ValueCell<Value>.borrow).with(\.value), areEqual(last, input.result()) { return false }
+        return ValueCell.store(input.result(), in: cell)
       }
-      return cell
     }
     return ReadOnlyValue(formula, sources: sources)
   }
@@ -72,12 +69,10 @@ private final class Follower<Value: Sendable>: ValueCell<Value>, @unchecked Send
 
   init(choice: Cell) {
     self.choice = ValueCell.borrow(choice)
-    super.init()
-    kind = .follower
-    compute = { [own = Borrowed(self)] in
-      own.with { $0.store($0.inputs[1].cell.with(ValueCell<Value>.borrow).result()) }
-      return true
+    super.init { cell in
+      ValueCell.store(cell.with { $0.inputs[1].cell }.with(ValueCell.borrow).result() as Value, in: cell)
     }
+    kind = .follower
   }
 
   override var wantedInput: Formula? { choice.with { $0.value?.formula } }

@@ -64,7 +64,9 @@ public struct ReadOnlyValue<Value: Sendable>: Sendable {
       ?? Events(
         ClosureSource(Origin(of: formula)) { [formula, sources] sink, wiring in
           Outlet.connect(formula, sources: sources, &wiring) { listener, cell in
-            Sink { [cell = ValueCell<Value>.borrow(cell)] in if listener.hasJoined { sink.call(cell.result()) } }
+            Sink { [cell = ValueCell<Value>.borrow(cell)] (_: Void) in
+              if listener.hasJoined { sink.call(cell.result()) }
+            }
           }
         })
   }

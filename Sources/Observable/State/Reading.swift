@@ -43,5 +43,7 @@ final class Reading: Scope {
 
   func attach(_ cell: Cell, slot: Int) -> Bool { true }
 
+  func didPull(_ cell: Borrowed<Cell>) {}
+
   func rewire(_ follower: Cell) { follower.inputs.append(Cell.Input(cell(for: follower.wantedInput!))) }
 }

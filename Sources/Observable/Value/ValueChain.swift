@@ -107,7 +107,8 @@ final class ValueChain<Value>: ChangeChain, @unchecked Sendable {
     guard lock.withLock({ feed != nil }) else { return Start() }
     let (serial, chain) = (Outlet.nextSerial(), Borrowed(self))
     let gate = Sink<Change> { _ in chain.with(\.heldGraph)?.with { $0.callDue(before: serial) } }
-    return Start(gate: subscribers.table.add(Entry(attachment: Unlisted.mark, handler: gate)).registration)
+    let registration = subscribers.table.add(Entry(attachment: Unlisted.mark, handler: gate)).registration
+    return Start { registration?.cancel() }
   }
 
   /// After the subscriber has been added. `fallback` gets the value if the box has finished.

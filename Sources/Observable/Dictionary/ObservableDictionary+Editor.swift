@@ -1,0 +1,68 @@
+extension ObservableDictionary {
+  /// The dictionary as one ``ObservableDictionary/modify(_:)`` sees it, with its own edits. Nobody else sees those until
+  /// it has returned.
+  public struct Editor {
+    @usableFromInline
+    let chain: DictionaryChain<Key, Value>
+    @usableFromInline
+    var log: ChangeLog<Key, Value> = ChangeLog()
+    /// How many keys there are.
+    public private(set) var count: Int
+
+    @usableFromInline
+    init(_ chain: DictionaryChain<Key, Value>, count: Int) { (self.chain, self.count) = (chain, count) }
+
+    /// A key's value. Setting `nil` removes the key.
+    public subscript(key: Key) -> Value? {
+      get { log[key].map(\.newValue) ?? chain.lock.withLock { chain.contents[key] } }
+      // The accessor has no official name yet. With a setter, each append to an array would copy it.
+      _modify {
+        var value = take(key)
+        defer { put(value, at: key) }
+        yield &value
+      }
+    }
+
+    /// A key's value, or that default if it has none.
+    public subscript(key: Key, default defaultValue: @autoclosure () -> Value) -> Value {
+      get { self[key] ?? defaultValue() }
+      _modify {
+        var value = take(key) ?? defaultValue()
+        defer { put(value, at: key) }
+        yield &value
+      }
+    }
+
+    /// A copy of the contents.
+    ///
+    /// - Complexity: O(*n*).
+    public var snapshot: [Key: Value] {
+      var contents = chain.lock.withLock { chain.copyUnderLock() }
+      log.changes.apply(to: &contents)
+      return contents
+    }
+
+    /// Removes every key.
+    public mutating func removeAll() { replaceAll(with: [:]) }
+
+    /// Makes these the contents. Each of their keys counts as written, even if its value is the same.
+    public mutating func replaceAll(with contents: [Key: Value]) {
+      for key in snapshot.keys where contents[key] == nil { self[key] = nil }
+      for (key, value) in contents { self[key] = value }
+    }
+
+    /// Leaves the key removed.
+    private mutating func take(_ key: Key) -> Value? {
+      let value = self[key]
+      log.record(ChangeLog.Change(key: key, oldValue: value, newValue: nil))
+      if value != nil { count -= 1 }
+      return value
+    }
+
+    private mutating func put(_ value: Value?, at key: Key) {
+      guard value != nil else { return }
+      log.record(ChangeLog.Change(key: key, oldValue: nil, newValue: value))
+      count += 1
+    }
+  }
+}

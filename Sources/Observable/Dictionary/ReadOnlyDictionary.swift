@@ -1,0 +1,60 @@
+/// An ``ObservableDictionary``, for those who may read and follow it but not write it. It keeps the dictionary alive.
+public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sendable {
+  @usableFromInline
+  let chain: DictionaryChain<Key, Value>
+
+  @inlinable
+  init(_ chain: DictionaryChain<Key, Value>) { self.chain = chain }
+
+  /// A key's latest value. In a callback, this may be later than the change that is being delivered.
+  @inlinable
+  public subscript(key: Key) -> Value? { chain.read { chain.contents[key] } }
+
+  /// How many keys there are.
+  public var count: Int { chain.read { chain.contents.count } }
+
+  /// A copy of the contents at one moment.
+  ///
+  /// - Complexity: O(*n*), during which writers wait.
+  @inlinable
+  public var snapshot: [Key: Value] { chain.read(chain.copyUnderLock) }
+
+  /// A key's value now, and then each change of it. `nil` means that the key is absent.
+  ///
+  /// The first call takes its turn among the changes, so an immediate handler has had it when `subscribe` returns, unless
+  /// a change is being delivered.
+  @inlinable
+  public func events(key: Key) -> Events<Value?> { chain.events(key: key) }
+
+  /// A key's value, to derive others from and to track. The dictionary counts as one box, so a value that is combined from
+  /// several keys never shows half a `modify`.
+  @inlinable
+  public func value(for key: Key) -> ReadOnlyValue<Value?> {
+    ReadOnlyValue(chain.formula(for: key), sources: chain, shortcut: ({ self[key] }, 0), ownEvents: events(key: key))
+  }
+
+  /// The contents now, even if empty, and then one element for each write or `modify`.
+  ///
+  /// A stream of these drops as any stream does, and its reader's copy is then wrong. For a receiver that may be slow, use
+  /// ``mergedChanges()``.
+  public var changes: Events<DictionaryChanges<Key, Value>> { chain.changes }
+
+  /// As ``changes``, with only these keys. A change of none of them is left out, and a key that is named twice counts once.
+  public func changes(keys: some Sequence<Key>) -> Events<DictionaryChanges<Key, Value>> { chain.changes(keys: keys) }
+
+  /// A stream for a receiver that may be slow. Each element is all that has changed since the one before, and the first is
+  /// the contents. Applying the elements gives the contents.
+  ///
+  /// It needs no bound, since it holds one change at most for each key, and it never holds a writer back.
+  public func mergedChanges() -> ObserverStream<DictionaryChanges<Key, Value>> { MergingMailbox.stream(of: changes) }
+
+  /// As ``mergedChanges()``, with only these keys.
+  public func mergedChanges(keys: some Sequence<Key>) -> ObserverStream<DictionaryChanges<Key, Value>> {
+    MergingMailbox.stream(of: changes(keys: keys))
+  }
+}
+
+extension ReadOnlyDictionary: CustomStringConvertible {
+  /// The contents, as a `Dictionary` shows them.
+  public var description: String { snapshot.description }
+}
