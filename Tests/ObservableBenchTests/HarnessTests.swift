@@ -26,10 +26,15 @@ struct HarnessTests {
 
   @Test func everySmallScenarioDeliversOnEveryContender() async throws {
     for scenario in Catalogue.all
-    where scenario.shape.registrations <= 1000 && !scenario.name.contains("after-1k-threads") {
+    where scenario.shape.registrations <= 1000 && !scenario.name.contains(/after-1k-threads|among-1M/) {
       try await check(scenario)
     }
     #expect(Set(Catalogue.all.map(\.name)).count == Catalogue.all.count)
+  }
+
+  @Test func theLargeDictionaryScenariosDeliverAtASmallSize() async throws {
+    try await check(Dictionaries.read(keys: 50))
+    try await check(Dictionaries.write("small", Shape(observers: 10, keys: 5), in: .init(count: 9, bystanders: 4)))
   }
 
   @Test(arguments: ["immediate", "stream", "actor", "queue"])

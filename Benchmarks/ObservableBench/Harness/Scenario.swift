@@ -8,9 +8,10 @@ enum Contender: String, CaseIterable {
   case bareLoop = "bare-loop"
   case dictionary
   case asyncStream = "async-stream"
+  case box
 
   /// The baselines that a user would write to do the library's job.
-  static let handWritten: [Contender] = [.lock, .dictionary, .asyncStream]
+  static let handWritten: [Contender] = [.lock, .dictionary, .asyncStream, .box]
 
   init(_ backend: Backend) { self = backend == .concurrencyKit ? .ck : .dispatch }
 

@@ -143,6 +143,7 @@ struct Plot {
     case .bareLoop: ##"<path d="M\##(x) \##(y)m-1 -7h2v14h-2z" fill="#555"/>"##
     case .dictionary: ##"<path d="M\##(x) \##(y)m-4 -4h8v8h-8z" fill="none" stroke="#d55e00" stroke-width="2"/>"##
     case .asyncStream: ##"<path d="M\##(x) \##(y)m0 6l6 -11h-12z" fill="#7b3294"/>"##
+    case .box: ##"<path d="M\##(x) \##(y)m-5 -5l10 10m0 -10l-10 10" stroke="#56b4e9" stroke-width="2"/>"##
     }
   }
 

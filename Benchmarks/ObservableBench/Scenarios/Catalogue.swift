@@ -20,8 +20,8 @@ enum Catalogue {
   static var all: [Scenario] {
     let groups: KeyValuePairs<String, [Scenario]> = [
       "Notifying": notifications, "Kinds of key": keyKinds, "Several threads": threads, "Other families": families,
-      "Values": values, "Derived values": Graphs.scenarios, "Delivery elsewhere": deliveries,
-      "Adding and removing": memberships,
+      "Values": values, "Derived values": Graphs.scenarios, "Dictionaries": Dictionaries.scenarios,
+      "Delivery elsewhere": deliveries, "Adding and removing": memberships,
     ]
     return groups.flatMap { group, scenarios in
       scenarios.map { scenario in
