@@ -1,8 +1,8 @@
-/// What is being made for one ``Subscription``.
+/// What is being made for one subscription.
 @usableFromInline
 struct Wiring {
-  @usableFromInline
-  let subscription: Subscription
+  /// Absent if the feeders call the handler as it is.
+  var subscription: Subscription?
   var owner: AnyObject?
   var feeders: [any Registration] = []
   var markers: [any Registration] = []
@@ -14,8 +14,10 @@ struct Wiring {
 
   mutating func add(_ source: any Backlogged) { upstreams.append(Upstream(source: source)) }
 
-  mutating func join(_ roster: Roster) {
-    if roster.insert(subscription) { rosters.append(roster) }
+  /// Only a handler that runs later is listed.
+  mutating func join(_ rosters: () -> [Roster]) {
+    guard let subscription, subscription.goal != nil else { return }
+    self.rosters += rosters().filter { $0.insert(subscription) }
   }
 }
 
@@ -62,7 +64,7 @@ struct Subscribers<Message>: ~Copyable, Sendable {
     if owner != nil, let marker = markers.add(Entry(observer: owner, attachment: subscription), at: key).registration {
       wiring.markers.append(marker)
     }
-    if subscription.goal != nil { wiring.join(roster.value(orMake: Roster.init)) }
+    wiring.join { [roster.value(orMake: Roster.init)] }
     let feeder = table.add(Entry(watching: owner, attachment: subscription, handler: sink), at: key).registration
     if let feeder { wiring.feeders.append(feeder) }
     return feeder

@@ -2,6 +2,16 @@ import Synchronization
 
 /// The ways to subscribe. Each starts with the contents of one moment, and then hears every later change.
 extension DictionaryChain {
+  /// With the sink in it, a write has one object fewer to fetch from memory for each subscriber.
+  @usableFromInline
+  final class KeyStart: Start, @unchecked Sendable {
+    @usableFromInline
+    let sink: Sink<Value?>
+
+    @usableFromInline
+    init(_ sink: Sink<Value?>) { self.sink = sink }
+  }
+
   /// One subscription to several keys, which gathers its keys' parts of a change. Only rounds touch it.
   private final class Gatherer {
     var parts: [Changes.Change] = []
@@ -13,8 +23,8 @@ extension DictionaryChain {
   func events(key: Key) -> Events<Value?> {
     Events(
       ClosureSource(Origin(self, .serial)) { [self] sink, wiring in
-        let start = Start()
-        let own = Sink<KeyChange> { if start.admits($0.version) { sink.call($0.new) } }
+        let start = KeyStart(sink)
+        let own = Sink<KeyChange> { if start.admits($0.version) { start.sink.call($0.new) } }
         wiring.add(self)
         begin(at: start, byKey.connect(own, at: .exact(key), &wiring), key: key, fallback: sink)
       })

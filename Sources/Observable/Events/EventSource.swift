@@ -11,6 +11,9 @@ protocol EventSource<Event>: Sendable {
   /// Whether a handler can lie in the source's table itself, with nothing between.
   var isDirect: Bool { get }
 
+  /// Whether it has no operators, so that cancelling its feeders is enough to stop a handler.
+  var isBare: Bool { get }
+
   /// For a direct source.
   func add(_ entry: Entry<Event>) -> Handle
 }
@@ -19,6 +22,9 @@ extension EventSource {
   @inlinable
   var isDirect: Bool { false }
 
+  @inlinable
+  var isBare: Bool { false }
+
   @usableFromInline
   func add(_ entry: Entry<Event>) -> Handle { preconditionFailure("Not a direct source") }
 }
@@ -26,15 +32,17 @@ extension EventSource {
 /// A source that is made of closures.
 @usableFromInline
 struct ClosureSource<Value: Sendable>: EventSource {
+  @usableFromInline
+  let isBare: Bool
   private let makeOrigin: @Sendable () -> Origin
   private let connection: @Sendable (Sink<Value>, inout Wiring) -> Void
 
   @usableFromInline
   init(
-    _ origin: @autoclosure @escaping @Sendable () -> Origin,
+    _ origin: @autoclosure @escaping @Sendable () -> Origin, isBare: Bool = true,
     connect: @escaping @Sendable (Sink<Value>, inout Wiring) -> Void
   ) {
-    (makeOrigin, connection) = (origin, connect)
+    (makeOrigin, self.isBare, connection) = (origin, isBare, connect)
   }
 
   @usableFromInline

@@ -55,13 +55,13 @@ extension Events {
       origin.traits.formUnion(traits)
       return origin
     }
-    return Events(ClosureSource(origin(), connect: source.connect))
+    return Events(ClosureSource(origin(), isBare: false, connect: source.connect))
   }
 
   /// Calls `adapt` once for each subscription.
   @usableFromInline
   func lift<T>(_ adapt: @escaping @Sendable (Sink<T>) -> Sink<Value>) -> Events<T> {
-    Events<T>(ClosureSource(source.origin) { sink, wiring in source.connect(adapt(sink), &wiring) })
+    Events<T>(ClosureSource(source.origin, isBare: false) { sink, wiring in source.connect(adapt(sink), &wiring) })
   }
 }
 

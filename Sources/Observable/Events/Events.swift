@@ -31,6 +31,7 @@ public struct Events<Value: Sendable>: Sendable {
     -> ObserverToken
   {
     if case .immediate = delivery, source.isDirect { return ObserverToken(source.add(Entry(handler: handler))) }
+    if case .immediate = delivery, source.isBare { return connectAlone(Sink(handler)) }
     return subscribe(by: courier(for: delivery), owner: nil) { handler($1) }
   }
 
@@ -88,6 +89,14 @@ public struct Events<Value: Sendable>: Sendable {
     }
     let mailbox = CourierMailbox(nil, courier: courier, owner: owner, handler: handler)
     return connect(mailbox, owner: owner, mailbox.makeSinkOfTrips())
+  }
+
+  /// For a handler that needs no ``Subscription``.
+  @usableFromInline
+  func connectAlone(_ handler: Sink<Value>) -> ObserverToken {
+    var wiring = Wiring()
+    source.connect(handler, &wiring)
+    return ObserverToken(wiring, isDetached: false)
   }
 
   @usableFromInline

@@ -6,29 +6,39 @@ import Synchronization
 /// Releasing the token cancels the subscription, unless it was detached. The token keeps neither the source nor a
 /// cancelled handler alive. Any thread may use it, from a callback too.
 public final class ObserverToken: Sendable {
+  private struct Indirect {
+    let subscription: Subscription?
+    let feeders: [any Registration]
+    let upstreams: [Upstream]
+  }
+
   /// For a handler that lies in a table itself.
   private let handle: Handle
   /// For any other.
-  private let indirect: (subscription: Subscription, feeders: [any Registration])?
-  let upstreams: [Upstream]
+  private let indirect: Indirect?
   private let cancelsOnRelease: Atomic<Bool>
+  private let isCancelled: Atomic<Bool> = Atomic(false)
 
   @usableFromInline
   init(_ handle: consuming Handle, isDetached: Bool = false) {
     self.handle = handle
-    (indirect, upstreams) = (nil, [])
+    indirect = nil
     cancelsOnRelease = Atomic(!isDetached)
   }
 
   init(_ wiring: Wiring, isDetached: Bool) {
     handle = Handle()
-    (indirect, upstreams) = ((wiring.subscription, wiring.feeders), wiring.upstreams)
+    indirect = Indirect(subscription: wiring.subscription, feeders: wiring.feeders, upstreams: wiring.upstreams)
     cancelsOnRelease = Atomic(!isDetached)
   }
 
   deinit {
     if cancelsOnRelease.load(ordering: .relaxed) { cancel() }
   }
+
+  var upstreams: [Upstream] { indirect?.upstreams ?? [] }
+
+  private var subscription: Subscription? { indirect?.subscription }
 
   private var registrations: [any Registration] { indirect?.feeders ?? handle.registration.map { [$0] } ?? [] }
 
@@ -40,9 +50,11 @@ public final class ObserverToken: Sendable {
   /// If the source is not notifying, the handler is released before this returns. Otherwise it is released within a
   /// second of the end of its last call, possibly on another thread.
   public func cancel() {
+    isCancelled.store(true, ordering: .relaxed)
     cancelsOnRelease.store(false, ordering: .relaxed)
     handle.cancel()
-    indirect?.subscription.cancel()
+    guard let indirect else { return }
+    if let subscription { subscription.cancel() } else { for feeder in indirect.feeders { feeder.cancel() } }
   }
 
   /// Ends the subscription, and waits for the calls of its handler that are running on other threads.
@@ -61,7 +73,7 @@ public final class ObserverToken: Sendable {
     for registration in registrations { registration.cancel() }
     _ = Wait.block(until: Goals([Goal(releaseOf: holdDuringCalls)]), limit: .distantFuture)
     for registration in registrations { registration.releaseHandlerIfIdle() }
-    return Wait.block(until: goals, limit: indirect?.subscription.maySuspend == true ? .now() + 0.01 : .distantFuture)
+    return Wait.block(until: goals, limit: subscription?.maySuspend == true ? .now() + 0.01 : .distantFuture)
   }
 
   /// Returns when this handler has had everything that was sent before the call. What is sent later is not waited for.
@@ -73,7 +85,7 @@ public final class ObserverToken: Sendable {
   public nonisolated(nonsending) func drain() async -> Bool {
     await Wait.forHandlers(isCancellable: true) { hold in
       holdDuringCalls(hold)
-      for upstream in upstreams where indirect?.subscription.isCancelled == false {
+      for upstream in upstreams where !isCancelled.load(ordering: .relaxed) {
         upstream.source?.holdDuringBacklog(hold)
       }
     } goals: {
@@ -85,16 +97,16 @@ public final class ObserverToken: Sendable {
     for registration in registrations { registration.holdDuringCalls(hold) }
   }
 
-  private var goals: Goals { Goals(indirect?.subscription.goal.map { [$0] } ?? []) }
+  private var goals: Goals { Goals(subscription?.goal.map { [$0] } ?? []) }
 
   /// Lets the subscription outlive this token, until its source finishes or is released. ``cancel()`` still works.
   public func detach() { cancelsOnRelease.store(false, ordering: .relaxed) }
 
   /// How many values wait in the subscription's mailbox; 0 without one.
-  public var pendingCount: Int { indirect?.subscription.pendingCount ?? 0 }
+  public var pendingCount: Int { subscription?.pendingCount ?? 0 }
 
   /// How many values the subscription's mailbox has dropped. Without a mailbox, nothing is dropped.
-  public var droppedCount: Int { indirect?.subscription.droppedCount ?? 0 }
+  public var droppedCount: Int { subscription?.droppedCount ?? 0 }
 
   /// Adds the token to a set, which then keeps the subscription alive.
   public func store(in tokens: inout Set<ObserverToken>) { tokens.insert(self) }

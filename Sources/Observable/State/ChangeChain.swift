@@ -6,7 +6,7 @@ import Synchronization
 class ChangeChain: Sequencer, @unchecked Sendable {
   /// The version at which a subscription began. It gets no earlier change that is still in the backlog.
   @usableFromInline
-  final class Start: Sendable {
+  class Start: @unchecked Sendable {
     /// The version of a message that is for one subscriber alone, such as its initial value.
     @inlinable
     static var personal: Int { .max }
@@ -22,7 +22,7 @@ class ChangeChain: Sequencer, @unchecked Sendable {
     deinit { didEnd?() }
 
     @inlinable @inline(__always)
-    func admits(_ version: Int) -> Bool { version > self.version.load(ordering: .relaxed) }
+    final func admits(_ version: Int) -> Bool { version > self.version.load(ordering: .relaxed) }
   }
 
   /// How many changes wait in some chain's backlog to be fed to a graph.

@@ -115,12 +115,11 @@ final class Outlet: Cell, @unchecked Sendable {
   /// Lets the sources find the subscription, and its token find them.
   private func list(_ wiring: inout Wiring) {
     wiring.add(self)
-    if let owner = wiring.owner {
-      let claim = Entry<Never>(observer: owner, attachment: Claim(self, wiring.subscription))
+    if let owner = wiring.owner, let subscription = wiring.subscription {
+      let claim = Entry<Never>(observer: owner, attachment: Claim(self, subscription))
       if let marker = Claims.shared.table.add(claim).registration { wiring.markers.append(marker) }
     }
-    guard value.isAwaited, wiring.subscription.goal != nil else { return }
-    for roster in value.chains.compactMap(\.rosterOfDerived) { wiring.join(roster) }
+    if value.isAwaited { wiring.join { value.chains.compactMap(\.rosterOfDerived) } }
   }
 
   private func join(

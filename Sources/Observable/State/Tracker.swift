@@ -39,11 +39,10 @@ final class Tracker: Hashable, @unchecked Sendable {
       subject.registrar.access(subject, keyPath: \.[new])
     }
     guard let tracker = watched else { return }
-    var wiring = Wiring(subscription: Subscription(owner: nil))
+    var wiring = Wiring()
     Outlet.connect(formula, sources: sources, isTracker: true, &wiring) { listener, _ in
       Sink { [weak tracker] in if listener.hasJoined { tracker?.valueDidChange(subject) } }
     }
-    wiring.subscription.adopt(wiring)
     let token = ObserverToken(wiring, isDetached: false)
     tracker.lock.withLock { if tracker.changedSubject == nil { tracker.token = token } }
     Graph.structure.withLock { formula.tracker = tracker }
