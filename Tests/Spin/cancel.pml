@@ -1,4 +1,4 @@
-/* Cursors protect handlers: oc_walk.h, node.c and reclaim.c.
+/* Cursors protect handlers: oc_walk.h, node.c, hold.c and reclaim.c.
 
    Senders walk over one node, or call it alone, while it is cancelled with or without
    waiting. The handler must not be released during a call, no call may run once cancelAndWait has returned, and
@@ -102,12 +102,13 @@ active proctype canceller() {
   settle(CANCELLER);
   if
   :: true
-  :: do /* oc_node_release_if_idle, until it succeeds */
-     :: scan(CANCELLER);
-        if :: !called && walked -> barrier(); scan(CANCELLER) :: else fi;
-        if :: !called -> released = true; break :: else fi
-     od;
-     wait_returned = true
+  :: scan(CANCELLER); /* oc_hold_during_calls. hold.pml shows that a hold goes when its cursor has moved. */
+     if :: walked -> barrier() :: else fi;
+     for (other : 0 .. SENDERS - 1) { !memory[FRAME(other)] || !memory[CURSOR(other)] };
+     wait_returned = true;
+     scan(CANCELLER); /* oc_node_release_if_idle, once */
+     if :: !called && walked -> barrier(); scan(CANCELLER) :: else fi;
+     if :: !called -> released = true :: else fi
   fi;
   canceller_done = true
 }

@@ -1,127 +1,186 @@
-/* No wake-up is lost: Mailbox.swift, Mailbox+Receiving.swift and Backpressure.swift.
+/* No wake-up is lost, and a mailbox retires once: Mailbox.swift, Mailbox+Receiving.swift and Mailbox+Reading.swift.
 
-   Senders put values, each with or without backpressure, while a receiver takes them and sleeps when it finds none.
-   Everything must be handed over or dropped without any help from the finish, which comes last and must end the
-   receiver. Every access is under a lock, so no store buffers are modelled. Each FAULT_ macro removes one safeguard,
-   and must make that fail. */
+   Senders put values, which a handler takes in turns or, with READERS, a stream's iterators take. The mailbox is
+   closed at any time, with or without dropping, or else only when every value has arrived without that help. Each
+   stretch under the locks is one step. wait.pml has the waits, and crew.pml what follows a wake-up. Each FAULT_ macro
+   removes one safeguard, and must make that fail. */
 
-byte inbox, outbox, room, handed, dropped, done;
-bool in_lock, out_lock, asleep, finished, ended, has_senders;
-bool waits[SENDERS];
+byte inbox, outbox, room, handed, lost, trips, retirements, ended;
+bool idle = (READERS == 0), closed, calling, flooded, retired;
+chan readers = [READERS + 1] of { byte };
+bool resumed[READERS + 1], given[READERS + 1];
 
 #define WAITING (inbox + outbox)
-#define lock(which) atomic { !which -> which = true }
-#define lock_both() lock(in_lock); lock(out_lock)
-#define unlock_both() atomic { out_lock = false; in_lock = false }
+#define SPACE (outbox > BOUND -> 0 : BOUND - outbox)
+#define ALL_ARRIVED (handed + lost == SENDERS * SENDS)
 
-inline remove_oldest() {
-  if
-  :: outbox == 0 ->
+inline swap() {
+  outbox = inbox; inbox = 0;
 #ifndef FAULT_ROOM_IGNORES_OUTBOX
-     room = (inbox > BOUND -> 0 : (room < BOUND - inbox -> room : BOUND - inbox));
+  room = (room < SPACE -> room : SPACE)
 #endif
-     outbox = inbox; inbox = 0
+}
+
+/* unlockAndReport */
+inline report() {
+  if
+  :: closed && WAITING == 0 &&
+#ifndef FAULT_RETIRE_AGAIN
+     !retired &&
+#endif
+#ifndef FAULT_RETIRE_DURING_CALL
+     !calling &&
+#endif
+     true -> retired = true; retirements++; assert(retirements == 1 && !calling)
+  :: else
+  fi
+}
+
+inline take_if(takes) {
+  got = takes && outbox > 0;
+  outbox = outbox - got; handed = handed + got;
+  calling = got && READERS == 0
+}
+
+inline advance_under_both_locks(takes, has_lingered) {
+  if :: takes && outbox == 0 && inbox > 0 -> swap(); flooded = flooded || outbox > 1 :: else fi;
+  take_if(takes);
+  lingers = takes && !got && flooded && !has_lingered && !closed;
+  if
+  :: !got && !lingers &&
+#ifndef FAULT_IDLE_WITHOUT_LOOKING
+     WAITING == 0 &&
+#endif
+     true -> has_more = false; flooded = false;
+     if
+     :: READERS == 0 ->
+        idle = true;
+#ifndef FAULT_IDLE_LEAVES_ROOM
+        room = 0
+#endif
+     :: else
+     fi
   :: else
   fi;
-  if :: outbox > 0 -> outbox--; got = true :: else -> got = false fi
+  report()
+}
+
+inline advance(takes) {
+  atomic { has_more = true; is_quick = outbox > 1; if :: is_quick -> take_if(takes) :: else fi };
+  if
+  :: is_quick -> is_quick = false
+  :: else ->
+     atomic { advance_under_both_locks(takes, false) };
+     atomic { if :: lingers -> advance_under_both_locks(takes, true) :: else fi }
+  fi
 }
 
 active [SENDERS] proctype sender() {
-  byte sends;
-  bool pressed, got;
+  byte sends, reader;
+  bool was_idle;
   do
   :: sends == SENDS -> break
-  :: else ->
-    lock(in_lock);
-    if
-    :: inbox < room -> inbox++; assert(WAITING <= BOUND); in_lock = false
-    :: else ->
-      lock(out_lock);
-      atomic {
-        if
-        :: asleep || WAITING < BOUND -> inbox++
-        :: !asleep && WAITING >= BOUND -> inbox++; pressed = true
-        :: !asleep && WAITING >= BOUND -> dropped++; remove_oldest(); inbox = inbox + got
-        fi;
-        asleep = false;
-        room = (outbox > BOUND -> 0 : BOUND - outbox)
-      };
-      unlock_both()
-    fi;
-    if
-    :: pressed ->
-      lock_both();
-#ifdef FAULT_WAIT_WITHOUT_LOOKING
-      atomic { waits[_pid] = true; has_senders = true };
-#else
-      atomic { if :: WAITING > BOUND -> waits[_pid] = true; has_senders = true :: else fi };
-#endif
-      unlock_both();
-      !waits[_pid]
-    :: else
-    fi;
-    atomic { sends++; pressed = false; got = false }
-  od;
-  done++
+  :: atomic {
+       sends < SENDS -> sends++;
+       if
+       :: inbox < room -> inbox++; assert(WAITING <= BOUND && !closed)
+       :: inbox >= room && closed -> lost++
+       :: inbox >= room && !closed && len(readers) > 0 ->
+          readers ? reader; given[reader] = true; resumed[reader] = true; reader = 0
+       :: else ->
+          was_idle = idle; idle = false;
+          if
+          :: inbox++ /* Within the bound, or with backpressure. */
+          :: !was_idle && WAITING >= BOUND ->
+             lost++;
+             if
+             :: WAITING > 0 -> if :: outbox == 0 -> swap() :: else fi; outbox--; inbox++
+             :: true /* It keeps the oldest. */
+             fi
+          fi;
+          room = SPACE
+       fi
+     };
+     atomic { trips = trips + was_idle; was_idle = false; assert(trips <= 1) }
+  od
 }
 
-active proctype receiver() {
-  byte other;
-  bool got;
+#if READERS == 0
+active proctype handler() {
+  bool got, has_more, lingers, is_quick, has_time;
+end:
   do
-  :: lock(out_lock);
-     if
-#ifdef FAULT_TAKE_IGNORES_SENDERS
-     :: outbox > 0 -> outbox--; got = true; out_lock = false
-     :: else ->
-        out_lock = false; lock_both(); atomic { remove_oldest() }; unlock_both()
+  :: atomic { trips > 0 -> trips--; assert(!idle); has_time = true };
+     do
+     :: advance(has_time);
+        if
+        :: got -> assert(!retired); if :: has_time = true :: has_time = false fi
+        :: else -> break
+        fi
+     od;
+     atomic { trips = trips + has_more; assert(trips <= 1) }
+  od
+}
 #else
-     :: outbox > 0 && !has_senders -> outbox--; got = true; out_lock = false
+/* The first may time out once. */
+active [READERS] proctype iterator() {
+  byte me = _pid - SENDERS;
+  bool got, has_more, lingers, is_quick, is_over, may_be_late = (me == 0);
+  do
+  :: advance(true);
+     if
+     :: got
+     :: !got && is_over -> break
      :: else ->
-        out_lock = false;
-        lock_both();
         atomic {
-          remove_oldest();
           if
-          :: has_senders && WAITING <= BOUND ->
-             for (other : 0 .. SENDERS - 1) { waits[other] = false };
-             has_senders = false; other = 0
-          :: else
+          :: !closed &&
+#ifndef FAULT_READER_WAITS_WITHOUT_LOOKING
+             WAITING == 0 &&
+#endif
+             true -> readers ! me;
+#ifndef FAULT_READER_LEAVES_ROOM
+             room = 0
+#endif
+          :: else -> resumed[me] = true
           fi
         };
-        unlock_both()
-#endif
-     fi;
-     if
-     :: got -> handed++; got = false
-     :: else ->
-        lock_both();
         if
-#ifndef FAULT_SLEEP_WITHOUT_LOOKING
-        :: WAITING > 0
+        :: atomic { resumed[me] -> resumed[me] = false; handed = handed + given[me]; given[me] = false; is_over = closed }
+        :: atomic {
+             may_be_late && !resumed[me] ->
+#ifndef FAULT_READER_STAYS_WHEN_LATE
+             readers ?? eval(me);
 #endif
-        :: WAITING == 0 && finished -> unlock_both(); break
-        :: else ->
-#ifndef FAULT_SLEEP_LEAVES_ROOM
-           room = 0;
-#endif
-           asleep = true
-        fi;
-        unlock_both();
-        !asleep
+             break
+           }
+        fi
      fi
   od;
-  ended = true
+  ended++
 }
-
-active proctype finisher() {
-  done == SENDERS && handed + dropped == SENDERS * SENDS;
-  lock_both();
-  finished = true;
-#ifndef FAULT_FINISH_WAKES_NOBODY
-  asleep = false;
 #endif
-  unlock_both()
+
+active proctype closer() {
+  byte reader;
+  bool drops;
+  if
+  :: true -> ALL_ARRIVED
+  :: true
+  :: drops = true
+  fi;
+  do /* Again when the feeders go. */
+  :: atomic {
+       closed = true; room = 0;
+       if :: drops -> lost = lost + WAITING; inbox = 0; outbox = 0 :: else fi;
+#ifndef FAULT_READER_SLEEPS_THROUGH_CLOSE
+       do :: readers ? reader -> resumed[reader] = true :: empty(readers) -> break od;
+#endif
+       reader = 0;
+       report();
+       if :: drops -> drops = false :: else -> break fi
+     }
+  od
 }
 
-ltl everything_arrives_and_the_receiver_ends { <> ended }
+ltl everything_arrives_and_the_mailbox_retires { <> (ALL_ARRIVED && retired && ended == READERS) }
