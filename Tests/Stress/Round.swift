@@ -21,6 +21,7 @@ final class Round: @unchecked Sendable {
   private let box: ObservableValue<Int>
   private let mail: MailRace
   private let values: ValueRace
+  private let waits: WaitRace
   private let queue = DispatchQueue(label: "stress")
   private let census: Census
   private var steady: [AnyObject] = []
@@ -41,6 +42,7 @@ final class Round: @unchecked Sendable {
     box = ObservableValue(0, backend: backend)
     mail = MailRace(backend: backend, census: census)
     values = ValueRace(backend: backend, census: census)
+    waits = WaitRace(backend: backend, census: census)
     for key in 0..<Self.steadyKeys {
       let ear = Ear { [postsHeard, wrongKeys] in ($0 == key ? postsHeard : wrongKeys).add() }
       object.addKeyedObserver(key: key, ear)
@@ -80,7 +82,7 @@ final class Round: @unchecked Sendable {
       ("keys of the class", object.keyCount, Self.steadyKeys),
       ("keys of the emitter", emitter.keyCount, Self.steadyKeys + 1),
     ]
-    return (checks + mail.finish() + values.finish()).filter { $0.got != $0.expected }.map {
+    return (checks + mail.finish() + values.finish() + waits.finish()).filter { $0.got != $0.expected }.map {
       "\($0): \($1), expected \($2)"
     }
   }
@@ -91,7 +93,8 @@ final class Round: @unchecked Sendable {
   private func act(_ random: inout SeededGenerator, thread: Int) -> Int {
     let key = random.below(Self.steadyKeys)
     switch random.below(1000) {
-    case 0..<340: return notify(key)
+    case 0..<310: return notify(key)
+    case 310..<340: return waits.act(&random)
     case 340..<420: return mail.act(&random)
     case 420..<480: return values.act(&random)
     case 480..<500: return finishAKey(2000 + thread, whileSending: 2000 + key)
