@@ -165,3 +165,30 @@ final class WaitRace: @unchecked Sendable {
     done.waitOrStop("a wait to end")
   }
 }
+
+/// One drain against the end of one send, again and again. No other send follows until the drain has returned, so none
+/// can make up for a lost wake-up. Returns how many drains there were, and whether the last one never ended.
+func raceDrainAndLastSend(on backend: Backend, seconds: Double) -> (waits: Int, isStuck: Bool) {
+  @Sendable func spin(until condition: () -> Bool) -> Bool {
+    (0..<100_000).contains { _ in condition() } || eventually(condition)
+  }
+  let (emitter, entered, drained, stop) = (Emitter<Int>(backend: backend), Tally(), Tally(), Tally())
+  let token = emitter.subscribe { count in
+    entered.add()
+    for _ in 0..<count % 2000 { _ = stop.value }
+  }
+  defer { token.cancel() }
+  Task.detached {
+    while spin(until: { entered.value > drained.value || stop.value > 0 }), stop.value == 0 {
+      await emitter.drain()
+      drained.add()
+    }
+  }
+  defer { stop.add() }
+  let deadline = Date(timeIntervalSinceNow: seconds)
+  while Date() < deadline {
+    emitter.send(entered.value)
+    guard spin(until: { drained.value == entered.value }) else { return (entered.value, true) }
+  }
+  return (entered.value, false)
+}

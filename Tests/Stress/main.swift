@@ -25,7 +25,9 @@ func stress(seconds: Double, firstSeed: UInt64) {
     for backend in Backend.available {
       let (waits, late) = raceCancelAndWait(on: backend, seconds: min(seconds / 8, 2))
       guard late == 0 else { fail("\(backend): \(late) of \(waits) calls of cancelAndWait returned early") }
-      operations += waits
+      let (drains, isStuck) = raceDrainAndLastSend(on: backend, seconds: min(seconds / 16, 1))
+      guard !isStuck else { fail("\(backend): drain number \(drains) was never woken") }
+      operations += waits + drains
     }
     for (threads, backend) in plan {
       for _ in 0..<2 {
