@@ -1,86 +1,82 @@
-// A price service. It lists 10,000 symbols and feeds only those in demand. A slow client gets the latest prices, an audit
-// loses none, and the shutdown waits for both.
+// A price service. It lists 10,000 symbols and feeds only those in demand. A slow client gets merged changes, a late one
+// starts with the prices as they are, an audit misses none, and the shutdown waits for it.
 import Observable
 
-typealias Quote = (key: String, value: Int)
+typealias Prices = ReadOnlyDictionary<String, Int>
 
 actor Market {
-  private let emitter: KeyedEmitter<String, Int> = KeyedEmitter()
-  private var wanted: Set<String> = []
-  private var feed: Task<Void, Never>?
-  private(set) var prices: [String: Int]
-  private(set) var publishedCount: Int = 0
+  private let book: ObservableDictionary<String, Int>
+  private var feeds: [String: Task<Void, Never>] = [:]
+  private(set) var tickCount: Int = 0
 
   init(symbols: [String]) {
-    prices = Dictionary(uniqueKeysWithValues: symbols.map { ($0, 100) })
-    emitter.demand.subscribe(on: self) { market, change in market.want(change.key, change.isObserved) }
+    book = ObservableDictionary(Dictionary(uniqueKeysWithValues: symbols.map { ($0, 100) }))
+    book.demand.subscribe(on: self) { market, change in market.want(change.key, change.isObserved) }
   }
 
-  // Clients get events, so they cannot send.
-  nonisolated func quotes(for symbols: [String]) -> Events<Quote> { emitter.events(keys: symbols) }
-
-  /// Whatever is published. Listening to it creates no demand.
-  nonisolated var allQuotes: Events<Quote> { emitter.events }
+  /// Clients can read and follow it, but not write.
+  nonisolated var prices: Prices { book.readOnly }
 
   private func want(_ symbol: String, _ isWanted: Bool) {
-    if isWanted, prices[symbol] != nil { wanted.insert(symbol) } else { wanted.remove(symbol) }
-    if feed == nil, !wanted.isEmpty { feed = Task { await run() } }
-  }
-
-  private func run() async {
-    while !wanted.isEmpty {
-      for symbol in wanted where wanted.contains(symbol) {
-        prices[symbol]! += 1
-        publishedCount += 1
-        await emitter.sendWithBackpressure(prices[symbol]!, key: symbol)
+    feeds.removeValue(forKey: symbol)?.cancel()
+    guard isWanted, book[symbol] != nil else { return }
+    feeds[symbol] = Task {
+      // The pause stands for an exchange's next tick.
+      while (try? await Task.sleep(for: .milliseconds(1))) != nil, !Task.isCancelled {
+        book.modify { $0[symbol, default: 0] += 1 }
+        tickCount += 1
       }
-      try? await Task.sleep(for: .milliseconds(1))
     }
-    feed = nil
   }
 
-  /// Stops the feed first, so that all it has published is sent. Then the handlers get the rest.
+  /// Stops the feeds first. Then the handlers get the rest, and the streams end.
   func close() async {
-    emitter.unsubscribe(self)
-    wanted = []
-    await feed?.value
-    await emitter.finishAndWait()
+    book.unsubscribe(self)
+    for symbol in feeds.keys { want(symbol, false) }
+    await book.finishAndWait()
   }
 }
 
 actor Audit {
   private(set) var count: Int = 0
 
-  /// A full mailbox holds the feed back, so this bound drops nothing.
-  init(_ quotes: Events<Quote>) {
-    quotes.subscribe(on: self, bufferingPolicy: .bufferingOldest(256)) { audit, _ in audit.count += 1 }
+  /// Listening to every key creates no demand. The prices that it starts with have no old value.
+  init(_ prices: Prices) {
+    prices.changes.subscribe(on: self) { audit, changes in audit.count += changes.count { $0.oldValue != nil } }
   }
 }
 
-/// Draws a quote now and then. Meanwhile, each symbol's newer price replaces its older one.
-func slowClient(_ stream: ObserverStream<Quote>) async -> [String: Int] {
+/// Draws now and then. What changes meanwhile comes as one element.
+func slowClient(_ stream: ObserverStream<DictionaryChanges<String, Int>>) async -> [String: Int] {
   var screen: [String: Int] = [:]
-  for await (symbol, price) in stream {
-    screen[symbol] = price
-    try? await Task.sleep(for: .milliseconds(1))
+  for await changes in stream {
+    changes.apply(to: &screen)
+    try? await Task.sleep(for: .milliseconds(20))
   }
   return screen
 }
 
 let symbols: [String] = (0..<10_000).map { "S\($0)" }
 let market: Market = Market(symbols: symbols)
-let audit: Audit = Audit(market.allQuotes)
-let watched: [String] = Array(symbols.prefix(200))
-let stream: ObserverStream<Quote> = market.quotes(for: watched).values(latestBy: { $0.key })
-let client: Task<[String: Int], Never> = Task { [stream] in await slowClient(stream) }
+let audit: Audit = Audit(market.prices)
+let watched: [String] = Array(symbols.prefix(20))
+let slow: Task<[String: Int], Never> = Task { [stream = market.prices.mergedChanges(keys: watched)] in
+  await slowClient(stream)
+}
 
-while await audit.count < 20_000 { try await Task.sleep(for: .milliseconds(10)) }
+for symbol in watched {
+  for await price in market.prices.events(key: symbol).values() where price ?? 0 >= 150 { break }
+}
+let late: DictionaryChanges<String, Int>? = await market.prices.mergedChanges(keys: watched).first { @Sendable _ in true
+}
+print("a late client has its list at once:", late?.count == 20 && late?.allSatisfy { $0.newValue ?? 0 >= 150 } == true)
 await market.close()
 
-let moved: [String: Int] = await market.prices.filter { $0.value != 100 }
+let moved: [String: Int] = market.prices.snapshot.filter { $0.value != 100 }
 print(moved.count, "of", symbols.count, "symbols were fed")
-print("the client skipped some:", stream.droppedCount > 0, "and ends on the latest:", await client.value == moved)
-print("the audit has them all:", await audit.count == market.publishedCount)
-// Prints "200 of 10000 symbols were fed"
-// Prints "the client skipped some: true and ends on the latest: true"
-// Prints "the audit has them all: true"
+print("the slow client ends on the latest:", await slow.value == moved)
+print("the audit has every tick:", await audit.count == market.tickCount)
+// Prints "a late client has its list at once: true"
+// Prints "20 of 10000 symbols were fed"
+// Prints "the slow client ends on the latest: true"
+// Prints "the audit has every tick: true"

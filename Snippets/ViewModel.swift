@@ -1,35 +1,68 @@
-// A main-actor view model that follows a download on another thread.
+// A small model: documents, a selection, a filter and totals. Any thread may change it, and it has no lock of its own.
 import Observable
 
-final class Download: Sendable {
-  private let received: ObservableValue<Int> = ObservableValue(0)
-  private let completion: Emitter<String> = Emitter()
+final class Document: Sendable {
+  let title: ObservableValue<String>
+  let wordCount: ObservableValue<Int>
 
-  var percent: ReadOnlyValue<Int> { received.map { $0 * 100 / 2048 } }
-  var completed: Events<String> { completion.events }
+  init(_ title: String, words: Int) { (self.title, wordCount) = (ObservableValue(title), ObservableValue(words)) }
+}
 
-  func run() {
-    for _ in 0..<2 { received.modify { $0 += 1024 } }
-    completion.send("report.pdf")
+final class Library: Sendable {
+  let documents: ObservableValue<[Document]> = ObservableValue([])
+  let selection: ObservableValue<Document?> = ObservableValue(nil)
+  /// Only titles that start with this are listed.
+  let filter: ObservableValue<String> = ObservableValue("")
+
+  /// Follows whichever document is selected.
+  let heading: ReadOnlyValue<String>
+  let listedTitles: ReadOnlyValue<[String]>
+  let listedWords: ReadOnlyValue<Int>
+
+  init() {
+    heading = selection.flatMap { $0?.title.readOnly ?? ObservableValue("nothing").readOnly }.removeDuplicates()
+    let rows = documents.flatMap { documents in
+      ReadOnlyValue.combining(documents.map { $0.title.combined(with: $0.wordCount) { (title: $0, words: $1) } })
+    }
+    // Both totals share this, so a change filters once.
+    let listed = rows.combined(with: filter) { rows, filter in rows.filter { $0.title.hasPrefix(filter) } }
+    listedTitles = listed.map { $0.map(\.title) }.removeDuplicates()
+    listedWords = listed.map { $0.reduce(0) { $0 + $1.words } }.removeDuplicates()
   }
 }
 
 @MainActor
-final class DownloadViewModel {
-  private(set) var status: String = "" { didSet { print(status) } }
+final class LibraryView {
+  private var tokens: [ObserverToken] = []
 
-  init(download: Download) {
-    download.percent.events.subscribeOnMain(self) { model, percent in model.status = "\(percent)%" }
-    download.completed.subscribeOnMain(self) { model, name in model.status = "saved \(name)" }
+  init(_ library: Library) {
+    library.heading.events.subscribeOnMain { print("editing", $0) }.store(in: &tokens)
+    library.listedTitles.events.subscribeOnMain { print("listing", $0) }.store(in: &tokens)
+    library.listedWords.events.subscribeOnMain { print($0, "words") }.store(in: &tokens)
+  }
+
+  func catchUp() async {
+    for token in tokens { await token.drain() }
   }
 }
 
-let download: Download = Download()
-let model: DownloadViewModel = DownloadViewModel(download: download)
-// Prints "0%"
+let library: Library = Library()
+let (plan, notes): (Document, Document) = (Document("Plan", words: 100), Document("Notes", words: 20))
+library.documents.value = [plan, notes]
+let view: LibraryView = LibraryView(library)
+// Prints "editing nothing"
+// Prints "listing ["Plan", "Notes"]"
+// Prints "120 words"
 
-await Task.detached { [download] in download.run() }.value
-await Task { @MainActor in }.value  // Lets the queued calls run before the program ends.
-// Prints "50%"
-// Prints "100%"
-// Prints "saved report.pdf"
+library.selection.value = notes
+// Prints "editing Notes"
+library.filter.value = "P"
+// Prints "listing ["Plan"]"
+// Prints "100 words"
+notes.wordCount.value = 30  // It is not listed, so nothing is drawn.
+
+await Task.detached { [notes] in notes.title.value = "Poems" }.value
+await view.catchUp()
+// Prints "editing Poems"
+// Prints "listing ["Plan", "Poems"]"
+// Prints "130 words"

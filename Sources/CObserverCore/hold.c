@@ -54,7 +54,8 @@ static void oc_hang_hold(oc_hold model, oc_frame *frame) {
   pthread_mutex_unlock(&lock);
   OC_FENCE(); // Shows the hold before the frame is read again. Pairs with oc_did_move.
   oc_barrier();
-  oc_review_holds(frame);
+  if (!lasts(&model, frame))
+    oc_review_holds(frame);
 }
 
 static void hold_during(const oc_table *table, uint64_t serial, void *object) {

@@ -3,6 +3,7 @@
 #include "barrier.h"
 #include "keys.h"
 #include "node.h"
+#include "oc_hold.h"
 #include "oc_runtime.h"
 #include "oc_table.h"
 #include "reaper.h"
@@ -12,7 +13,7 @@
 void oc_start(oc_callbacks callbacks) {
   oc_swift = callbacks;
   oc_barrier_start();
-  oc_threads_start();
+  oc_threads_start(oc_review_holds);
   oc_reaper_start(oc_collect);
 }
 
@@ -155,6 +156,18 @@ void oc_node_cancel(oc_node *node) {
   oc_edit_begin(&edit, node->table);
   oc_edit_remove(&edit, node);
   commit_change(&edit);
+}
+
+void oc_node_replace_handler(oc_node *node, oc_handler handler) {
+  oc_edit edit;
+  oc_edit_begin(&edit, node->table);
+  oc_handler spare = handler;
+  if (!oc_is_cancelled(node) && !oc_hands_owner(node)) {
+    spare = node->handler;
+    node->handler = handler;
+  }
+  oc_commit(&edit);
+  oc_swift.release(spare.context);
 }
 
 static void end_bucket(oc_edit *edit, oc_bucket *bucket, const void *unused) {

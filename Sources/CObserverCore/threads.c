@@ -12,6 +12,7 @@ _Thread_local oc_thread *oc_this_thread;
 
 static ck_epoch_t epoch;
 static pthread_key_t exit_key;
+static void (*did_pop)(oc_frame *frame);
 static intptr_t record_count; // shared
 
 // Records join at the head, and keep their link when they leave. So a scan that stands on one that leaves, or
@@ -28,7 +29,9 @@ static void unregister_thread(void *value) {
   oc_thread *thread = value;
   // A later destructor of this thread may notify, and must then register afresh.
   oc_this_thread = NULL;
-  OC_STORE(thread->top, &thread->frames[0]); // A callback may have ended the thread.
+  // A callback may have ended the thread.
+  for (oc_frame *frame = OC_EXCHANGE(thread->top, &thread->frames[0]); frame > thread->frames;)
+    did_pop(--frame);
   __atomic_fetch_add(&departures, 1, __ATOMIC_RELEASE);
   pthread_mutex_lock(&exit_lock);
   oc_thread *before = thread;
@@ -41,7 +44,8 @@ static void unregister_thread(void *value) {
   ck_epoch_unregister(&thread->record);
 }
 
-void oc_threads_start(void) {
+void oc_threads_start(void (*popped)(oc_frame *frame)) {
+  did_pop = popped;
   ck_epoch_init(&epoch);
   if (pthread_key_create(&exit_key, unregister_thread) != 0)
     oc_stop("no thread-local key is left");

@@ -97,4 +97,24 @@ struct MainActorClientTests {
     #expect(await ledger.total == 3)
     extendLifetime(tokens)
   }
+
+  @Test func usesADictionaryAndAGraph() async throws {
+    let (screen, quotes, symbol) = (Screen(), ObservableDictionary(["tea": Quote(price: 1)]), ObservableValue("tea"))
+    let price = symbol.flatMap { quotes.value(for: $0) }.map { $0?.price ?? 0 }.removeDuplicates()
+    ReadOnlyValue.combining([price, price]).events.subscribeOnMain(screen) { $0.events.append("prices \($1)") }
+    quotes.demand.subscribeOnMain(screen) { $0.events.append("demand \($1.isObserved)") }
+    quotes.readOnly.changes(keys: ["jam"]).subscribeOnMain(screen) { $0.events.append("jam \($1.count)") }
+    let (merged, stream) = (quotes.mergedChanges(), quotes.events(key: "tea").ignoringBackpressure().values())
+    quotes.modify { editor in
+      editor["tea", default: Quote(price: 0)].price += screen.events.count
+      screen.events = []
+    }
+    #expect(await quotes.drain())
+    #expect(screen.events == ["prices [5, 5]"] && price.tracked == 5)
+    await quotes.finishAndWait()
+    var copy: [String: Quote] = [:]
+    for await changes in merged { changes.apply(to: &copy) }
+    for await batch in stream.batches(upTo: 9) { #expect(batch.map { $0?.price } == [1, 5]) }
+    #expect(copy == quotes.snapshot)
+  }
 }

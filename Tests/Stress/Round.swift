@@ -21,6 +21,8 @@ final class Round: @unchecked Sendable {
   private let box: ObservableValue<Int>
   private let mail: MailRace
   private let values: ValueRace
+  private let graphs: GraphRace
+  private let dictionary: DictionaryRace
   private let waits: WaitRace
   private let queue = DispatchQueue(label: "stress")
   private let census: Census
@@ -42,6 +44,8 @@ final class Round: @unchecked Sendable {
     box = ObservableValue(0, backend: backend)
     mail = MailRace(backend: backend, census: census)
     values = ValueRace(backend: backend, census: census)
+    graphs = GraphRace(backend: backend, census: census)
+    dictionary = DictionaryRace(backend: backend, census: census)
     waits = WaitRace(backend: backend, census: census)
     for key in 0..<Self.steadyKeys {
       let ear = Ear { [postsHeard, wrongKeys] in ($0 == key ? postsHeard : wrongKeys).add() }
@@ -82,7 +86,8 @@ final class Round: @unchecked Sendable {
       ("keys of the class", object.keyCount, Self.steadyKeys),
       ("keys of the emitter", emitter.keyCount, Self.steadyKeys + 1),
     ]
-    return (checks + mail.finish() + values.finish() + waits.finish()).filter { $0.got != $0.expected }.map {
+    let races = mail.finish() + values.finish() + graphs.finish() + dictionary.finish() + waits.finish()
+    return (checks + races).filter { $0.got != $0.expected }.map {
       "\($0): \($1), expected \($2)"
     }
   }
@@ -93,7 +98,9 @@ final class Round: @unchecked Sendable {
   private func act(_ random: inout SeededGenerator, thread: Int) -> Int {
     let key = random.below(Self.steadyKeys)
     switch random.below(1000) {
-    case 0..<310: return notify(key)
+    case 0..<230: return notify(key)
+    case 230..<270: return graphs.act(&random)
+    case 270..<310: return dictionary.act(&random)
     case 310..<340: return waits.act(&random)
     case 340..<420: return mail.act(&random)
     case 420..<480: return values.act(&random)

@@ -5,7 +5,7 @@ import Observable
 package struct Flavour: Sendable, Codable, CustomStringConvertible {
   package enum Family: String, CaseIterable, Sendable, Codable {
     case plainClass, threadSafeClass, thread, keyedClass, keyedThreadSafeClass, keyedThread
-    case emitter, keyedEmitter, value, subject, quick, keyValue
+    case emitter, keyedEmitter, value, derived, dictionary, subject, quick, keyValue
   }
 
   package let family: Family
@@ -18,11 +18,13 @@ package struct Flavour: Sendable, Codable, CustomStringConvertible {
   package static let all = Backend.available.indices.flatMap { index in
     Family.allCases.map { Flavour(family: $0, backendIndex: index) }
   }
+  /// Their changes form one chain.
+  package static let chained: Set<Family> = [.value, .derived, .dictionary]
   package static let threadSafe = all(but: [.plainClass, .keyedClass])
-  package static let depthFirst = all(but: [.value])
-  package static let concurrent = all(but: [.plainClass, .keyedClass, .value])
+  package static let depthFirst = all(but: chained)
+  package static let concurrent = all(but: chained.union([.plainClass, .keyedClass]))
   package static let withDelivery = all(but: [.value, .quick, .keyValue])
-  package static let storingClosures = all(of: [.emitter, .keyedEmitter, .value, .quick, .keyValue])
+  package static let storingClosures = all(of: chained.union([.emitter, .keyedEmitter, .quick, .keyValue]))
   package static let storingObjects = all.filter { flavour in !storingClosures.contains { $0.family == flavour.family }
   }
 
@@ -93,6 +95,18 @@ package struct Source: @unchecked Sendable {
           source.subscribe(ear) { [unowned ear] new, _ in handler(ear, new) }
         }, remove: source.unsubscribe, send: { source.value = $0 }, count: { source.observerCount })
       object = source
+    case .derived:
+      let source = ObservableValue<Int?>(nil, backend: backend)
+      self.init(source.map { $0 }.events, remove: source.unsubscribe, send: { source.value = $0 }) {
+        source.observerCount
+      }
+      object = source
+    case .dictionary:
+      let source = ObservableDictionary<ClashingKey, Int>(backend: backend)
+      self.init(source.events(key: key), remove: source.unsubscribe, send: { source[key] = $0 }) {
+        source.debugDescription.split(separator: "\n").count - 1
+      }
+      object = source
     case .subject:
       let source = Subject(backend: backend)
       self.init(
@@ -128,6 +142,18 @@ package struct Source: @unchecked Sendable {
     send: @escaping (Int) -> Void, count: @escaping () -> Int
   ) {
     (addEar, self.remove, self.send, self.count) = (add, remove, send, count)
+  }
+
+  /// For events that start with the present value, which an ear is not to hear.
+  private init(
+    _ events: Events<Int?>, remove: @escaping (Ear) -> Void, send: @escaping (Int) -> Void, count: @escaping () -> Int
+  ) {
+    self.init(
+      add: { ear, delivery, kept in
+        let calls = Locked(0)
+        events.compactMap { calls.increment() > 1 ? $0 : nil }.subscribe(
+          ear, delivery: delivery, Self.handler(keeping: kept))
+      }, remove: remove, send: send, count: count)
   }
 
   private init(_ source: any Observable, add: @escaping (AnyObject, Delivery) -> Void, count: @escaping () -> Int) {

@@ -35,6 +35,10 @@ void oc_table_remove(oc_table *table, oc_selection selection, oc_visitor visit, 
 
 void oc_node_cancel(oc_node *node);
 
+// Takes over a handler that is not handed the owner. It replaces the node's own, if that is of the same kind
+// and not cancelled. Nobody may be notifying the table.
+void oc_node_replace_handler(oc_node *node, oc_handler handler);
+
 // Later walks of the key do not find its present nodes. Each goes once the walks under way have passed it.
 void oc_table_end(oc_table *table, oc_key key);
 

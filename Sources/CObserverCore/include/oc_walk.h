@@ -52,6 +52,29 @@ OC_INLINE oc_walk oc_walk_keyed(oc_table *table, uint64_t low, uint64_t high) {
   return oc_pin_match(walk, oc_chain_for_key(table, low, high), low, high);
 }
 
+OC_INLINE void oc_walk_end(oc_walk walk) {
+  oc_thread *thread = walk.thread;
+  OC_STORE(thread->top, walk.frame);
+  oc_did_move(walk.frame, thread->is_fenced);
+}
+
+// In a table too large for the cache, a walk waits for memory at each step. This starts on the first two
+// steps early.
+OC_INLINE void oc_prefetch_key(oc_table *table, uint64_t low, uint64_t high) {
+  oc_walk walk = oc_push_frame((uintptr_t)table);
+  oc_section_begin(walk.thread);
+  oc_map *map = OC_LOAD(table->map);
+  if (map != NULL)
+    __builtin_prefetch(OC_LOAD(map->shortcuts[oc_hash(low, high) & map->shortcut_mask]));
+  oc_walk_end(oc_pin(walk, NULL, NULL));
+}
+
+// And this fetches the first nodes and their closures side by side.
+OC_INLINE void oc_prefetch_handlers(oc_walk walk) {
+  for (intptr_t index = 0; index < walk.count && index < 16; index++)
+    __builtin_prefetch(walk.list->nodes[index]->handler.context);
+}
+
 oc_walk oc_walk_next_key(oc_table *table, oc_walk walk);
 
 OC_INLINE void *oc_walk_box(oc_walk walk) {
@@ -60,12 +83,6 @@ OC_INLINE void *oc_walk_box(oc_walk walk) {
 
 OC_INLINE oc_node *oc_walk_node(oc_walk walk, intptr_t index) {
   return walk.list->nodes[index];
-}
-
-OC_INLINE void oc_walk_end(oc_walk walk) {
-  oc_thread *thread = walk.thread;
-  OC_STORE(thread->top, walk.frame);
-  oc_did_move(walk.frame, thread->is_fenced);
 }
 
 // Begins a call to one node outside any list. Returns a count of 1 if the handler may run, and then

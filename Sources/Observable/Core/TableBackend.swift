@@ -18,6 +18,9 @@ protocol Registration: AnyObject, Sendable {
   /// After `cancel`: releases the handler now, unless a walk is in the way.
   func releaseHandlerIfIdle()
 
+  /// Offers a quicker handler that does the same, which a backend may take. Nobody may be notifying the table.
+  func shortenHandler(to handler: Handler)
+
   /// Notifies this registration alone. `Message` must be its table's.
   func send<Message>(_ message: Message)
 }

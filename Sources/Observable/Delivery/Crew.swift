@@ -10,7 +10,7 @@ protocol Errand: AnyObject, Sendable {
 /// Mailboxes that have values wait in one line. A worker takes them in turn and hops from actor to actor, which needs no
 /// trip through the scheduler while the actor is free. A handler may suspend or block for ever, so as long as the line is
 /// not empty, a *spare* worker is on its way. That also lets a worker rest whenever its pace is over: the spare takes
-/// over, behind whatever else the pool has to do. `Tests/Spin/mailbox.pml` models this.
+/// over, behind whatever else the pool has to do. `Tests/Spin/crew.pml` models this.
 final class Crew: @unchecked Sendable {
   static let shared: Crew = Crew()
 
@@ -93,7 +93,7 @@ final class CrewWorker: @unchecked Sendable {
     }
   }
 
-  /// Before a call and after it, so that its number is its own.
+  /// Before a call and after it, so that it has an odd number of its own. A deinit may start a task between calls.
   @usableFromInline
   func renumberCall() {
     binding?.update {
@@ -119,6 +119,6 @@ struct Call: Sendable {
   /// The mailbox, as long as the call is running.
   var mailbox: ObjectIdentifier? {
     let mailbox = worker.errand
-    return worker.callNumber.load(ordering: .acquiring) == number ? mailbox : nil
+    return number & 1 == 1 && worker.callNumber.load(ordering: .acquiring) == number ? mailbox : nil
   }
 }

@@ -15,11 +15,6 @@ final class Demand<Key: Hashable & Sendable>: Sequencer, @unchecked Sendable {
     var wasFinished: Bool = false
   }
 
-  /// Hears changes once it has been told what is observed already. Only rounds touch it.
-  private final class Listener: @unchecked Sendable {
-    var hasJoined: Bool = false
-  }
-
   private final class Watcher: KeyWatcher {
     let demand: Demand
     let key: (AnyKeyBox?) -> Key
@@ -65,7 +60,7 @@ final class Demand<Key: Hashable & Sendable>: Sequencer, @unchecked Sendable {
   ) {
     if !isWatching.exchange(true, ordering: .relaxed) { table.watch(Watcher(demand: self, key: key)) }
     let listener = Listener()
-    guard let feeder = subscribers.connect(Sink { if listener.hasJoined { sink.call($0) } }, &wiring) else { return }
+    guard let feeder = subscribers.connect(listener.guarding(sink), &wiring) else { return }
     wiring.add(self)
     lock.lock()
     runAndUnlock(.chore) { [self] in

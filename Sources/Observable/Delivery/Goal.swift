@@ -24,10 +24,15 @@ struct Goal: Equatable, Sendable {
     (self.target, self.stage, self.count) = (target, stage, count)
   }
 
-  /// Is reached when `lend` has returned, and all that it gave the object to have let go of it.
-  init(releaseOf lend: (AnyObject) -> Void) {
+  /// Is reached when `lend` has returned, and all that it gave the object to have let go of it. Whoever is last calls
+  /// `first`.
+  init(releaseOf lend: (AnyObject) -> Void, first: @escaping @Sendable () -> Void = {}) {
     let signal = Signal()
-    lend(Finally(signal.fire))
+    lend(
+      Finally {
+        first()
+        signal.fire()
+      })
     self.init(signal, .handled, 1)
   }
 
@@ -44,7 +49,7 @@ struct Goal: Equatable, Sendable {
 
     func hasReached(_: Stage, _: Int) -> Bool { state.bitwiseOr(1, ordering: .acquiringAndReleasing).oldValue > 1 }
 
-    @Sendable func fire() {
+    func fire() {
       if state.bitwiseOr(2, ordering: .acquiringAndReleasing).oldValue == 1 { Wait.review(self) }
     }
   }

@@ -19,6 +19,7 @@ final class LatestMailbox<Identity: Hashable & Sendable, Value: Sendable>: Mailb
   private func put(_ value: Value, as identity: Identity) {
     var other: Value? = value
     inLock.lock()
+    guard !isClosed else { return inLock.unlock() }
     let number = ofInbox?.byIdentity[identity] ?? ofOutbox?.byIdentity[identity] ?? 0
     outLock.lock()
     let (place, next) = (number - outbox.position - 1, acceptedCountUnderLocks + 1)
@@ -33,7 +34,7 @@ final class LatestMailbox<Identity: Hashable & Sendable, Value: Sendable>: Mailb
       inLock.unlock()
       return extendLifetime(other)  // The replaced value's deinit runs with the locks free.
     }
-    if readers.isEmpty, !isClosed {
+    if readers.isEmpty {
       ofInbox = ofInbox ?? Numbers()
       ofInbox?.byIdentity[identity] = next
     }

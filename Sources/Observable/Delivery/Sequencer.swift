@@ -38,7 +38,7 @@ class Sequencer: Backlogged, @unchecked Sendable {
   /// Calls `now`, or else keeps what `later` makes, which is to do the same. So only a round that waits allocates.
   @inlinable @inline(__always)
   final func runAndUnlock(_ kind: Kind, by writer: Borrowed<Writer>, now: () -> Void, later: () -> () -> Void) {
-    let generation = writer.with(\.generation) &+ (kind == .write ? 1 : 0)
+    let generation = writer.with({ $0.generation }) &+ (kind == .write ? 1 : 0)
     guard runner == nil, generation <= Nesting.limit else {
       return writer.with { enqueueAndUnlock(Round(generation: generation, run: later()), kind, by: $0) }
     }

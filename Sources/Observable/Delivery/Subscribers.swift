@@ -65,7 +65,10 @@ struct Subscribers<Message>: ~Copyable, Sendable {
       wiring.markers.append(marker)
     }
     wiring.join { [roster.value(orMake: Roster.init)] }
-    let feeder = table.add(Entry(watching: owner, attachment: subscription, handler: sink), at: key).registration
+    var entry = Entry(watching: owner, attachment: subscription, handler: sink)
+    // The table lets go of an owner only after the call, so that its deinit does not hold an immediate handler back.
+    if let owner, subscription?.goal == nil { entry = Entry(owner: owner, attachment: subscription) { sink.call($1) } }
+    let feeder = table.add(entry, at: key).registration
     if let feeder { wiring.feeders.append(feeder) }
     return feeder
   }
@@ -124,8 +127,8 @@ final class Roster: @unchecked Sendable {
   }
 
   var goals: Goals {
-    let (members, last) = lock.withLock { (self.members, lastGoals) }
-    let goals = Goals(members.values.compactMap(\.goal))
+    let (members, last) = lock.withLock { (Array(self.members.values), lastGoals) }
+    let goals = Goals(members.compactMap(\.goal))
     if let last, last.all == goals.all { return last }
     lock.withLock { lastGoals = goals }
     return goals

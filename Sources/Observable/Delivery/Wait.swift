@@ -6,7 +6,7 @@ import Dispatch
 /// it follows the graph backwards from its own. If it finds that one, queueing would close a circle, and it leaves the
 /// goal out.
 ///
-/// One lock guards all waits. It is taken before any mailbox's. `Tests/Spin/mailbox.pml` models the wake-ups.
+/// One lock guards all waits. It is taken before any mailbox's. `wait.pml` and `circle.pml` in `Tests/Spin` model this.
 @usableFromInline
 final class Wait: @unchecked Sendable {
   private struct Place: Hashable {
@@ -35,13 +35,20 @@ final class Wait: @unchecked Sendable {
     (self.goals, index) = (goals, first)
   }
 
-  /// Waits for the sends that are under way, which `holdDuringSends` lends an object to, and then for the handlers.
+  /// Waits for the sends that are under way, which `holdDuringSends` lends an object to, and then for the handlers. Their
+  /// goals are noted the moment that those sends have ended.
   static nonisolated(nonsending) func forHandlers(
-    isCancellable: Bool, holdDuringSends: (AnyObject) -> Void, goals: () -> [Goals]
+    isCancellable: Bool, holdDuringSends: (AnyObject) -> Void, goals: @escaping @Sendable () -> [Goals]
   ) async -> Bool {
-    guard await until(Goals([Goal(releaseOf: holdDuringSends)]), isCancellable: isCancellable) else { return false }
+    if isCancellable, Task.isCancelled { return false }
+    let noted = Guarded<[Goals]>([])
+    let sends = Goal(releaseOf: holdDuringSends) {
+      let goals = goals()
+      noted.withLock { $0 = goals }
+    }
+    guard await until(Goals([sends]), isCancellable: isCancellable) else { return false }
     var isWhole = true
-    for goals in goals() where !(await until(goals, isCancellable: isCancellable)) { isWhole = false }
+    for goals in noted.withLock({ $0 }) where !(await until(goals, isCancellable: isCancellable)) { isWhole = false }
     return isWhole
   }
 

@@ -2,57 +2,56 @@ import Synchronization
 
 /// The ways to subscribe. Each starts with the contents of one moment, and then hears every later change.
 extension DictionaryChain {
-  /// With the sink in it, a write has one object fewer to fetch from memory for each subscriber.
+  /// One subscription to several keys, which gathers its keys' parts of a change. Only rounds touch it.
   @usableFromInline
-  final class KeyStart: Start, @unchecked Sendable {
-    @usableFromInline
+  final class Gatherer {
+    /// Where those are in the change.
+    fileprivate var places: [Int] = []
+    /// While it is present, a feeder passes it on.
+    fileprivate var whole: Changes?
+    /// Any one of its feeders.
+    fileprivate var feeder: (any Registration)?
+
+    fileprivate func call(with changes: Changes) {
+      whole = changes
+      feeder?.send(Value?.none)
+      whole = nil
+    }
+  }
+
+  /// Lets a round that waits find a handler without keeping it.
+  private final class Kept {
     let sink: Sink<Value?>
 
-    @usableFromInline
     init(_ sink: Sink<Value?>) { self.sink = sink }
   }
 
-  /// One subscription to several keys, which gathers its keys' parts of a change. Only rounds touch it.
-  private final class Gatherer {
-    var parts: [Changes.Change] = []
-    /// Any one of its feeders, through which it is called with the whole.
-    var feeder: (any Registration)?
-  }
-
-  @inlinable
   func events(key: Key) -> Events<Value?> {
     Events(
       ClosureSource(Origin(self, .serial)) { [self] sink, wiring in
-        let start = KeyStart(sink)
-        let own = Sink<KeyChange> { if start.admits($0.version) { start.sink.call($0.new) } }
+        let (listener, handler) = (Listener(), Kept(sink))
         wiring.add(self)
-        begin(at: start, byKey.connect(own, at: .exact(key), &wiring), key: key, fallback: sink)
+        let guarded = listener.guarding(Sink<Value?> { handler.sink.call($0) })
+        join(listener, byKey.connect(guarded, at: .exact(key), &wiring), fallback: sink) {
+          contents[key]
+        } send: { [weak handler] feeder, value in
+          // With the guard out of the way, a write has less to fetch from memory for each subscriber.
+          if let sink = handler?.sink { feeder.shortenHandler(to: Handler(sink)) }
+          feeder.send(value)
+        }
       })
-  }
-
-  @usableFromInline
-  func begin(at start: Start, _ feeder: (any Registration)?, key: Key, fallback: Sink<Value?>) {
-    begin(at: start, feeder) {
-      contents[key]
-    } send: {
-      $0.send(KeyChange(old: nil, new: $1, version: Start.personal))
-    } fallback: {
-      fallback.call($0)
-    }
   }
 
   var changes: Events<Changes> {
     Events(
       ClosureSource(Origin(self, .serial)) { [self] sink, wiring in
         everyKeyCount.value.add(1, ordering: .relaxed)
-        let start = Start { [count = everyKeyCount] in count.value.subtract(1, ordering: .relaxed) }
+        let listener = Listener { [count = everyKeyCount] in count.value.subtract(1, ordering: .relaxed) }
         wiring.add(self)
-        begin(at: start, everyKey.connect(Sink { if start.admits($0.version) { sink.call($0.changes) } }, &wiring)) {
+        join(listener, everyKey.connect(listener.guarding(sink), &wiring), fallback: sink) {
           Changes(contents.map { Changes.Change(key: $0, oldValue: nil, newValue: $1) })
         } send: {
-          $0.send((changes: $1, version: Start.personal))
-        } fallback: {
-          sink.call($0)
+          $0.send($1)
         }
       })
   }
@@ -61,26 +60,30 @@ extension DictionaryChain {
     let keys = keys.withoutRepeats()
     return Events(
       ClosureSource(Origin(self, .serial)) { [self] sink, wiring in
-        let (start, gatherer, chain) = (Start(), Gatherer(), Borrowed(self))
-        wiring.add(self)
-        for key in keys {
-          let gather = Sink<KeyChange> { change in
-            guard start.admits(change.version) else { return }
-            if change.version == Start.personal { return sink.call(Changes(exchange(&gatherer.parts, with: []))) }
-            if gatherer.parts.isEmpty { chain.with { $0.gatherers.append(gatherer.feeder!) } }
-            gatherer.parts.append(Changes.Change(key: key, oldValue: change.old, newValue: change.new))
-          }
-          gatherer.feeder = byKey.connect(gather, at: .exact(key), &wiring) ?? gatherer.feeder
+        let (listener, gatherer, chain) = (Listener(), Gatherer(), Borrowed(self))
+        let gather = Sink<Value?> { _ in
+          if let whole = gatherer.whole { return sink.call(whole) }
+          if gatherer.places.isEmpty { chain.with { $0.gatherers.append(gatherer) } }
+          gatherer.places.append(chain.with(\.place))
         }
-        begin(at: start, gatherer.feeder) {
-          keys.compactMap { key in contents[key].map { Changes.Change(key: key, oldValue: nil, newValue: $0) } }
+        wiring.add(self)
+        let guarded = listener.guarding(gather)
+        for key in keys { gatherer.feeder = byKey.connect(guarded, at: .exact(key), &wiring) ?? gatherer.feeder }
+        join(listener, gatherer.feeder, fallback: sink) {
+          Changes(
+            keys.compactMap { key in contents[key].map { Changes.Change(key: key, oldValue: nil, newValue: $0) } })
         } send: { [weak gatherer] in
-          gatherer?.parts = $1
-          $0.send(KeyChange(old: nil, new: nil, version: Start.personal))
-        } fallback: {
-          sink.call(Changes($0))
+          gatherer?.call(with: $1)
         }
       })
+  }
+
+  /// In the order in which they were added.
+  @usableFromInline
+  func callGatherers(of changes: [Changes.Change]) {
+    for gatherer in exchange(&gatherers, with: []).sorted(by: { $0.feeder!.serial < $1.feeder!.serial }) {
+      gatherer.call(with: Changes(exchange(&gatherer.places, with: []).map { changes[$0] }))
+    }
   }
 
   var demand: Events<(key: Key, isObserved: Bool)> {

@@ -7,17 +7,6 @@ final class DictionaryChain<Key: Hashable & Sendable, Value: Sendable>: ChangeCh
   @usableFromInline
   typealias Changes = DictionaryChanges<Key, Value>
 
-  /// What the subscribers of one key get.
-  @usableFromInline
-  struct KeyChange {
-    @usableFromInline let old: Value?
-    @usableFromInline let new: Value?
-    @usableFromInline let version: Int
-
-    @inlinable @inline(__always)
-    init(old: Value?, new: Value?, version: Int) { (self.old, self.new, self.version) = (old, new, version) }
-  }
-
   @usableFromInline
   final class Counter: Sendable {
     @usableFromInline
@@ -25,9 +14,9 @@ final class DictionaryChain<Key: Hashable & Sendable, Value: Sendable>: ChangeCh
   }
 
   @usableFromInline
-  let byKey: Subscribers<KeyChange>
+  let byKey: Subscribers<Value?>
   @usableFromInline
-  let everyKey: Subscribers<(changes: Changes, version: Int)>
+  let everyKey: Subscribers<Changes>
   /// How many subscribers that has. Without any, a write makes no array.
   @usableFromInline
   let everyKeyCount: Counter = Counter()
@@ -41,9 +30,13 @@ final class DictionaryChain<Key: Hashable & Sendable, Value: Sendable>: ChangeCh
   @usableFromInline @exclusivity(unchecked)
   var moment: Moment<Key, Value>?
 
-  /// The subscriptions to several keys that have gathered a part of the present change. Only rounds touch it.
+  // Only rounds touch these.
+  /// Which part of the present change is being sent.
   @usableFromInline @exclusivity(unchecked)
-  var gatherers: [any Registration] = []
+  var place: Int = 0
+  /// The subscriptions to several keys that have gathered a part of it.
+  @usableFromInline @exclusivity(unchecked)
+  var gatherers: [Gatherer] = []
 
   init(_ contents: [Key: Value], backend: Backend) {
     self.contents = contents
@@ -85,16 +78,17 @@ final class DictionaryChain<Key: Hashable & Sendable, Value: Sendable>: ChangeCh
   func write(_ new: Value?, at key: Key) {
     let writer = Writer.current
     lockForWriting()
+    // It takes a quarter off `dictionary-write-1` in the benchmark. A small table is in the cache anyway.
+    if contents.count > 2000 { byKey.table.prefetch(key: key) }
     let (old, storedKey) = storeUnderLock(new, at: key)
     guard old != nil || new != nil else { return lock.unlock() }
     let change = Changes.Change(key: key, oldValue: old, newValue: new)
     defer { extendLifetime((change, storedKey)) }  // Their deinits run with the lock free.
     guard moment == nil else { return commitAndUnlock(Changes([change]), by: writer) }
-    let version = countChange()
     publishAndUnlock(by: writer) {
-      send(CollectionOfOne(change), version: version)
+      send(CollectionOfOne(change))
     } later: {
-      { self.send(CollectionOfOne(change), version: version) }
+      { self.send(CollectionOfOne(change)) }
     }
   }
 
@@ -129,27 +123,20 @@ final class DictionaryChain<Key: Hashable & Sendable, Value: Sendable>: ChangeCh
     let (version, feed, moments) = (countChange(), feed, advanceMomentUnderLock(by: changes))
     func sendAll() {
       if let feed { send(changes, version: version, to: feed, reaching: moments.new!) }
-      send(changes.changes, version: version)
+      send(changes.changes)
     }
     publishAndUnlock(by: writer, now: sendAll) { { sendAll() } }
     extendLifetime(moments)
   }
 
   @inlinable @inline(__always)
-  func send(_ changes: some Collection<Changes.Change>, version: Int) {
-    for change in changes {
-      byKey.table.send(KeyChange(old: change.oldValue, new: change.newValue, version: version), key: change.key)
+  func send(_ changes: some Collection<Changes.Change>) {
+    for (index, change) in changes.enumerated() {
+      place = index
+      byKey.table.send(change.newValue, key: change.key, prefetching: true)
     }
-    if _slowPath(!gatherers.isEmpty) { callGatherers() }
-    if everyKeyCount.value.load(ordering: .relaxed) > 0 { everyKey.table.send((Changes(Array(changes)), version)) }
-  }
-
-  /// In the order in which they were added.
-  @usableFromInline
-  func callGatherers() {
-    for feeder in exchange(&gatherers, with: []).sorted(by: { $0.serial < $1.serial }) {
-      feeder.send(KeyChange(old: nil, new: nil, version: Start.personal))
-    }
+    if _slowPath(!gatherers.isEmpty) { callGatherers(of: Array(changes)) }
+    if everyKeyCount.value.load(ordering: .relaxed) > 0 { everyKey.table.send(Changes(Array(changes))) }
   }
 
   // MARK: Ending and waiting
@@ -165,7 +152,7 @@ final class DictionaryChain<Key: Hashable & Sendable, Value: Sendable>: ChangeCh
     await Wait.forHandlers(isCancellable: isCancellable) { hold in
       let (hold, feed) = (Unchecked(hold), lock.withLock { self.feed })
       holdDuringBacklog(Finally { if let feed { Graph.hold(hold.value, at: feed.cell) } else { extendLifetime(hold) } })
-    } goals: {
+    } goals: { [self] in
       [byKey.goals, everyKey.goals, rosterOfDerived!.goals]
     }
   }

@@ -81,7 +81,6 @@ extension ObservableDictionary {
   public var snapshot: [Key: Value] { readOnly.snapshot }
 
   /// See ``ReadOnlyDictionary/events(key:)``.
-  @inlinable
   public func events(key: Key) -> Events<Value?> { readOnly.events(key: key) }
 
   /// See ``ReadOnlyDictionary/value(for:)``.

@@ -23,7 +23,6 @@ public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sen
   ///
   /// The first call takes its turn among the changes, so an immediate handler has had it when `subscribe` returns, unless
   /// a change is being delivered.
-  @inlinable
   public func events(key: Key) -> Events<Value?> { chain.events(key: key) }
 
   /// A key's value, to derive others from and to track. The dictionary counts as one box, so a value that is combined from

@@ -132,7 +132,7 @@ public final class Emitter<Value: Sendable>: Sendable {
   }
 
   /// Returns when the handlers have had everything that was sent before the call. The emitter stays open, and what is sent
-  /// later is not waited for. Nor are streams.
+  /// later is not waited for, unless it overtakes a send that was under way. Nor are streams waited for.
   ///
   /// - Returns: `false` if the task is cancelled, or if a handler was left out since it is itself waiting for the caller.
   @discardableResult
@@ -141,7 +141,7 @@ public final class Emitter<Value: Sendable>: Sendable {
   private nonisolated(nonsending) func waitForHandlers(isCancellable: Bool) async -> Bool {
     await Wait.forHandlers(isCancellable: isCancellable) {
       subscribers.table.holdDuringWalks($0)
-    } goals: {
+    } goals: { [self] in
       [subscribers.goals]
     }
   }

@@ -113,7 +113,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   }
 
   /// Returns when the handlers have had everything that was sent before the call. The emitter stays open, and what is sent
-  /// later is not waited for. Nor are streams.
+  /// later is not waited for, unless it overtakes a send that was under way. Nor are streams waited for.
   ///
   /// - Returns: `false` if the task is cancelled, or if a handler was left out since it is itself waiting for the caller.
   @discardableResult
@@ -123,7 +123,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
     await Wait.forHandlers(isCancellable: isCancellable) {
       subscribers.table.holdDuringWalks($0)
       everyKey.table.holdDuringWalks($0)
-    } goals: {
+    } goals: { [self] in
       [subscribers.goals, everyKey.goals]
     }
   }

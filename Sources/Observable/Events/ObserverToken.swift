@@ -78,7 +78,8 @@ public final class ObserverToken: Sendable {
 
   /// Returns when this handler has had everything that was sent before the call. What is sent later is not waited for.
   ///
-  /// After ``cancel()``, it waits for a call that is still running.
+  /// A send that is under way counts once it has reached this handler. After ``cancel()``, it waits for a call that is still
+  /// running.
   ///
   /// - Returns: `false` if the task is cancelled, or if the handler is itself waiting for the caller.
   @discardableResult
@@ -88,7 +89,7 @@ public final class ObserverToken: Sendable {
       for upstream in upstreams where !isCancelled.load(ordering: .relaxed) {
         upstream.source?.holdDuringBacklog(hold)
       }
-    } goals: {
+    } goals: { [self] in
       [goals]
     }
   }

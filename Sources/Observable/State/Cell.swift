@@ -92,7 +92,11 @@ class Cell: @unchecked Sendable {
 
   @inline(__always)
   final func tellOutputs() {
-    for index in outputs.indices { outputs[index].cell.with { $0.isDirty = true } }
+    var index = 0  // A range would allocate in a debug build.
+    while index < outputs.count {
+      outputs[index].cell.with { $0.isDirty = true }
+      index &+= 1
+    }
   }
 
   /// Brings it up to date. Returns false if the scope could not attach an input; it may then be tried again.

@@ -1,30 +1,9 @@
 import Synchronization
 
-/// What a box and a dictionary have in common: state under a lock, whose changes are numbered, and are sent in that
-/// order, each in a round of its own. A subclass has the state and the subscribers.
+/// What a box and a dictionary have in common: state under a lock, whose changes are sent in the order of making,
+/// each in a round of its own. A subclass has the state and the subscribers.
 @usableFromInline
 class ChangeChain: Sequencer, @unchecked Sendable {
-  /// The version at which a subscription began. It gets no earlier change that is still in the backlog.
-  @usableFromInline
-  class Start: @unchecked Sendable {
-    /// The version of a message that is for one subscriber alone, such as its initial value.
-    @inlinable
-    static var personal: Int { .max }
-
-    @usableFromInline
-    let version: Atomic<Int> = Atomic(.max - 1)
-    private let didEnd: (@Sendable () -> Void)?
-
-    /// The subscription's handler holds it, so it goes with that.
-    @usableFromInline
-    init(didEnd: (@Sendable () -> Void)? = nil) { self.didEnd = didEnd }
-
-    deinit { didEnd?() }
-
-    @inlinable @inline(__always)
-    final func admits(_ version: Int) -> Bool { version > self.version.load(ordering: .relaxed) }
-  }
-
   /// How many changes wait in some chain's backlog to be fed to a graph.
   static let unfedCount: Atomic<Int> = Atomic(0)
 
@@ -116,7 +95,7 @@ class ChangeChain: Sequencer, @unchecked Sendable {
 
   // MARK: Changing
 
-  /// Gives a change that has just been made its number.
+  /// Gives a change that has just been made its number, which only a feed needs.
   @inlinable @inline(__always)
   final func countChange() -> Int {
     version &+= 1
@@ -152,24 +131,23 @@ class ChangeChain: Sequencer, @unchecked Sendable {
 
   // MARK: Subscribing
 
-  /// Lets a subscription hear each change from now on.
-  ///
-  /// Its registration is made first, since that may run a deinit. Every change after `start` then finds it.
-  final func begin(at start: Start) {
+  /// Lets a subscriber hear each change from now on.
+  final func join(_ listener: Listener) {
     lockForReading()
-    start.version.store(version, ordering: .relaxed)
+    guard runner == nil else { return runAndUnlock(.chore) { listener.hasJoined = true } }
+    listener.hasJoined = true
     lock.unlock()
   }
 
   /// The same, after the present state.
   ///
   /// - Parameters:
+  ///   - fallback: Gets the state at once, if there is no registration or the source has finished.
   ///   - read: Runs under the lock.
   ///   - send: Gives the state to the registration, in its turn.
-  ///   - fallback: Gives it to the subscription now, if there is no registration or the source has finished.
-  final func begin<State>(
-    at start: Start, _ registration: (any Registration)?, read: () -> State,
-    send: @escaping (any Registration, State) -> Void, fallback: (State) -> Void
+  final func join<State>(
+    _ listener: Listener, _ registration: (any Registration)?, fallback: Sink<State>, read: () -> State,
+    send: @escaping (any Registration, State) -> Void
   ) {
     lockForReading()
     let state = read()
@@ -177,11 +155,13 @@ class ChangeChain: Sequencer, @unchecked Sendable {
     guard let registration, !isFinished else {
       lock.unlock()
       let nested = NestedCall()
-      fallback(state)
+      fallback.call(state)
       return nested.end()
     }
-    start.version.store(version, ordering: .relaxed)
-    runAndUnlock(.write) { send(registration, state) }
+    runAndUnlock(.write) {
+      listener.hasJoined = true
+      send(registration, state)
+    }
   }
 
   // MARK: Derived values

@@ -166,6 +166,20 @@ final class Graph: Sequencer, Scope, @unchecked Sendable {
     }
   }
 
+  /// For a cell that has ended, and will never be computed again.
+  static func releaseInputs(of cell: Cell) {
+    run(.chore, at: cell) { _ in
+      let (inputs, tells): ([Cell], [() -> Void]) = structure.withLock {
+        let inputs = cell.inputCells
+        for slot in inputs.indices { _ = detachUnderLock(cell, slot: slot) }
+        cell.inputs = []
+        return (inputs, cell.audience == 0 ? [] : inputs.map { changeAudienceUnderLock(of: $0, by: -1) })
+      }
+      for tell in tells { tell() }
+      for input in inputs { release(input) }
+    }
+  }
+
   /// Returns whether it was attached.
   private static func detachUnderLock(_ cell: Cell, slot: Int) -> Bool {
     guard let place = cell.inputs[slot].place.take() else { return false }

@@ -6,21 +6,6 @@ import Synchronization
 /// outlet only if nobody else subscribed between them. They get no message, and read the value's cell.
 @usableFromInline
 final class Outlet: Cell, @unchecked Sendable {
-  /// One subscriber's hold on the outlet.
-  @usableFromInline
-  final class Listener: @unchecked Sendable {
-    let outlet: Outlet
-    /// Whether it has had its first value. Only rounds touch it.
-    @usableFromInline @exclusivity(unchecked)
-    var hasJoined: Bool = false
-
-    fileprivate init(_ outlet: Outlet) { self.outlet = outlet }
-
-    deinit {
-      if outlet.listenerCount.subtract(1, ordering: .relaxed).newValue == 0 { Graph.release(outlet) }
-    }
-  }
-
   /// Lets a source's `unsubscribe` find an owner's subscription to a derived value.
   private final class Claim {
     weak var outlet: Outlet?
@@ -88,7 +73,9 @@ final class Outlet: Cell, @unchecked Sendable {
       return (outlet, formula.liveCell!)
     }
     extendLifetime(newest)
-    let listener = Listener(outlet)
+    let listener = Listener {
+      if outlet.listenerCount.subtract(1, ordering: .relaxed).newValue == 0 { Graph.release(outlet) }
+    }
     tell?()
     outlet.list(&wiring)
     let feeder = outlet.subscribers.connect(makeSink(listener, cell), &wiring)

@@ -22,7 +22,11 @@ struct Plan {
       return false
     }
     position = 0
-    for cell in cells { cell.with { $0.isStale = true } }
+    var index = 0  // A range would allocate in a debug build.
+    while index < cells.count {
+      cells[index].with { $0.isStale = true }
+      index &+= 1
+    }
     return true
   }
 

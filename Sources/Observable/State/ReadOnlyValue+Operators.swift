@@ -79,6 +79,10 @@ private final class Follower<Value: Sendable>: ValueCell<Value>, @unchecked Send
 
   /// The choice keeps the sources of what it names. They would otherwise never end, nor would the subscribers.
   override func firstInputDidEnd() {
-    if component != nil { _ = choice.with { $0.value.take() } }
+    guard component != nil else { return }
+    let choice = choice.with { $0 }
+    choice.value = nil
+    // So may the last value of a box that has been released.
+    if choice.formula?.chains.isEmpty == true { Graph.releaseInputs(of: choice) }
   }
 }

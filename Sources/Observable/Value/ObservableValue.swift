@@ -73,11 +73,10 @@ public final class ObservableValue<Value>: ObservableProtocol {
     _ owner: AnyObject, options: ObservationOptions = [],
     block: @escaping @Sendable (_ newValue: Value, _ oldValue: Value) -> Void
   ) {
-    let start = chain.makeStart()
-    let entry = Entry<ValueChain<Value>.Change>(owner: owner) { if start.admits($1.version) { block($1.new, $1.old) } }
-    chain.begin(
-      at: start, chain.subscribers.table.add(entry).registration, options: options,
-      fallback: Sink { block($0.new, $0.old) })
+    let listener = chain.makeListener()
+    let entry = Entry<ValueChain<Value>.Change>(owner: owner) { if listener.hasJoined { block($1.new, $1.old) } }
+    let registration = chain.subscribers.table.add(entry).registration
+    chain.join(listener, registration, options: options, fallback: Sink { block($0.new, $0.old) })
   }
 
   /// As ``subscribe(_:options:block:)``, for a box that stays on the main actor, whose value need not be `Sendable`.
@@ -105,9 +104,7 @@ public final class ObservableValue<Value>: ObservableProtocol {
   }
 
   /// How many subscriptions are live, with streams and those to derived values. Counting them takes O(*n* log *n*).
-  public var observerCount: Int {
-    chain.outlets.reduce(chain.subscribers.liveRows.count) { $0 + $1.subscribers.table.count() }
-  }
+  public var observerCount: Int { chain.subscriberCount }
 
   /// Ends the subscriptions, after the changes so far. A later one gets the value, and then ends.
   package func finish() { chain.finish() }

@@ -1,5 +1,3 @@
-import Synchronization
-
 /// The value of an ``ObservableValue``, and its subscribers.
 @usableFromInline
 final class ValueChain<Value>: ChangeChain, @unchecked Sendable {
@@ -7,10 +5,9 @@ final class ValueChain<Value>: ChangeChain, @unchecked Sendable {
   struct Change {
     @usableFromInline let new: Value
     @usableFromInline let old: Value
-    @usableFromInline let version: Int
 
     @inlinable @inline(__always)
-    init(new: Value, old: Value, version: Int) { (self.new, self.old, self.version) = (new, old, version) }
+    init(new: Value, old: Value) { (self.new, self.old) = (new, old) }
   }
 
   @usableFromInline
@@ -21,6 +18,8 @@ final class ValueChain<Value>: ChangeChain, @unchecked Sendable {
   /// The graph, while it is held for the present round. Only rounds touch it.
   @usableFromInline @exclusivity(unchecked)
   var heldGraph: Borrowed<Graph>?
+  /// The lock guards it.
+  private var hasHadGates: Bool = false
 
   init(_ value: Value, backend: Backend) {
     self.value = value
@@ -73,20 +72,20 @@ final class ValueChain<Value>: ChangeChain, @unchecked Sendable {
 
   @inlinable @inline(__always)
   func commitAndUnlock(_ newValue: Value, by writer: Borrowed<Writer>) {
-    let (change, feed) = (Change(new: newValue, old: value, version: countChange()), feed)
+    let (change, version, feed) = (Change(new: newValue, old: value), countChange(), feed)
     value = newValue
     publishAndUnlock(by: writer) {
-      if let feed { send(change, through: feed) } else { subscribers.table.send(change) }
+      if let feed { send(change, version, through: feed) } else { subscribers.table.send(change) }
     } later: {
-      { if let feed { self.send(change, through: feed) } else { self.subscribers.table.send(change) } }
+      { if let feed { self.send(change, version, through: feed) } else { self.subscribers.table.send(change) } }
     }
     extendLifetime(change)  // The old value's deinit runs with the lock free.
   }
 
   @inlinable
-  func send(_ change: Change, through feed: Feed) {
+  func send(_ change: Change, _ version: Int, through feed: Feed) {
     let cell = ValueCell<Value>.borrow(feed.cell)
-    feed.send(version: change.version) {
+    feed.send(version: version) {
       cell.change(to: change.new, in: $0)
     } later: {
       { cell.change(to: change.new, in: $0) }
@@ -103,25 +102,28 @@ final class ValueChain<Value>: ChangeChain, @unchecked Sendable {
   /// Call it just before a subscriber is added. Those who subscribed to derived values before it are to be called before
   /// it, so if there are any, it gets a *gate*: a registration in front of its own, which calls them.
   @usableFromInline
-  func makeStart() -> Start {
-    guard lock.withLock({ feed != nil }) else { return Start() }
+  func makeListener() -> Listener {
+    let needsGate = lock.withLock {
+      hasHadGates = hasHadGates || feed != nil
+      return feed != nil
+    }
+    guard needsGate else { return Listener() }
     let (serial, chain) = (Outlet.nextSerial(), Borrowed(self))
     let gate = Sink<Change> { _ in chain.with(\.heldGraph)?.with { $0.callDue(before: serial) } }
     let registration = subscribers.table.add(Entry(attachment: Unlisted.mark, handler: gate)).registration
-    return Start { registration?.cancel() }
+    return Listener { registration?.cancel() }
   }
 
   /// After the subscriber has been added. `fallback` gets the value if the box has finished.
   @usableFromInline
-  func begin(at start: Start, _ registration: (any Registration)?, options: ObservationOptions, fallback: Sink<Change>)
-  {
-    guard options.contains(.initial) else { return begin(at: start) }
-    begin(at: start, registration) {
-      Change(new: value, old: value, version: Start.personal)
+  func join(
+    _ listener: Listener, _ registration: (any Registration)?, options: ObservationOptions, fallback: Sink<Change>
+  ) {
+    guard options.contains(.initial) else { return join(listener) }
+    join(listener, registration, fallback: fallback) {
+      Change(new: value, old: value)
     } send: {
       $0.send($1)
-    } fallback: {
-      fallback.call($0)
     }
   }
 
@@ -129,10 +131,15 @@ final class ValueChain<Value>: ChangeChain, @unchecked Sendable {
   func events<Event>(options: ObservationOptions, _ event: @escaping @Sendable (Change) -> Event) -> Events<Event> {
     Events(
       ClosureSource(Origin(self, .serial)) { [self] sink, wiring in
-        let start = makeStart()
-        let own = Sink<Change> { if start.admits($0.version) { sink.call(event($0)) } }
+        let listener = makeListener()
         wiring.add(self)
-        begin(at: start, subscribers.connect(own, &wiring), options: options, fallback: own)
+        let feeder = subscribers.connect(Sink { if listener.hasJoined { sink.call(event($0)) } }, &wiring)
+        join(listener, feeder, options: options, fallback: Sink { sink.call(event($0)) })
       })
+  }
+
+  var subscriberCount: Int {
+    let own = lock.withLock { hasHadGates } ? subscribers.liveRows.count : subscribers.table.count()
+    return outlets.reduce(own) { $0 + $1.subscribers.table.count() }
   }
 }

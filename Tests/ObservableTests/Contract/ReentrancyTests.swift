@@ -15,7 +15,8 @@ struct ReentrancyTests {
     source.add(first)
     source.add(second)
     source.send(1)
-    #expect(log.value == (flavour.family == .value ? ["a1", "b1", "a2", "b2"] : ["a1", "a2", "b2", "b1"]))
+    #expect(
+      log.value == (Flavour.chained.contains(flavour.family) ? ["a1", "b1", "a2", "b2"] : ["a1", "a2", "b2", "b1"]))
     extendLifetime((first, second))
   }
 

@@ -46,20 +46,20 @@
       }
       #expect((View() as AnyObject) is any Screen)
       #expect(!casts(View(), to: (any Screen).self))
-      #expect(casts(Ear(), to: (any Listener).self))
+      #expect(casts(Ear(), to: (any TestSupport.Listener).self))
     }
 
     @MainActor @Test func aMissingProtocolIsNamedButAnIsolatedConformanceIsNot() {
       class Base {}
-      final class Derived: Base, Listener { func heard(_ value: Int) {} }
+      final class Derived: Base, TestSupport.Listener { func heard(_ value: Int) {} }
       func lacks<Target>(_ object: AnyObject, _: Target.Type) -> UnsafeRawPointer? {
         oc_missing_protocol(Unmanaged.passUnretained(object).toOpaque(), CastCache<Target>().target)
       }
       let screen = lacks(Ear(), (any Screen).self)
       #expect(screen != nil)
-      #expect(lacks(Ear(), (any Listener & Screen).self) == screen)
+      #expect(lacks(Ear(), (any TestSupport.Listener & Screen).self) == screen)
       #expect(lacks(Derived(), (any Base & Screen).self) == screen)
-      #expect(lacks(Derived(), (any Base & Listener).self) == nil)
+      #expect(lacks(Derived(), (any Base & TestSupport.Listener).self) == nil)
       let (view, elsewhere) = (View(), Locked<Bool?>(nil))
       onThreads(1) { @Sendable _ in
         let address = Unmanaged.passUnretained(view).toOpaque()
@@ -79,7 +79,9 @@
       func holdsReference(_ type: Any.Type) -> Bool {
         oc_type_holds_reference(unsafeBitCast(type, to: UnsafeRawPointer.self))
       }
-      let references: [Any.Type] = [Ear.self, AnyObject.self, Any.self, (any Listener).self, (any Holding<Int>).self]
+      let references: [Any.Type] = [
+        Ear.self, AnyObject.self, Any.self, (any TestSupport.Listener).self, (any Holding<Int>).self,
+      ]
       let others: [Any.Type] = [String.self, AnyHashable.self, Ear?.self, (Ear, Ear).self]
       #expect(references.allSatisfy(holdsReference))
       #expect(!others.contains(where: holdsReference))

@@ -50,6 +50,65 @@ struct CrewTests {
     }
   }
 
+  @Test func aTaskBelongsToItsCallOnlyWhileThatRuns() async {
+    let (emitter, desk, later, latch) = (Emitter<OnRelease?>(), Desk(), Latch(), Latch())
+    let tasks = Log<Task<Bool, Never>>()
+    @Sendable func startTask() {
+      tasks.add(
+        Task {
+          await later.pass()
+          return Call.current != nil
+        })
+    }
+    emitter.events.subscribe(on: desk) { _, value in
+      if value == nil { await latch.pass() }
+      startTask()
+    }
+    // The second task is started between two calls.
+    emitter.send(OnRelease(startTask))
+    await emitter.drain()
+    emitter.send(nil)
+    await latch.waitForArrivals()
+    await later.waitForArrivals(2)
+    later.open()
+    for task in tasks.value { #expect(await !task.value) }
+    latch.open()
+    extendLifetime(desk)
+  }
+
+  @Test func aWaitDoesNotQueueBehindOneForMore() async {
+    let mailbox = Mailbox<Int>(.unbounded)
+    for value in 1...2 { mailbox.put(value) }
+    var waits: [Task<Bool, Never>] = []
+    for count in [2, 1] {
+      waits.append(await started { await Wait.until(Goals([Goal(mailbox, .taken, count)]), isCancellable: false) })
+    }
+    for wait in waits.reversed() {
+      _ = mailbox.take()
+      #expect(await wait.value)
+    }
+  }
+
+  @Test func aDoorLetsOneWorkerComeAtATimeAndLeavesAGapAfterATurn() async {
+    final class Visit: Errand {
+      let latch = Latch()
+
+      func run(by _: CrewWorker) async { latch.open() }
+    }
+    let (desk, visits, workers) = (Desk(), [Visit(), Visit()], [CrewWorker(), CrewWorker()])
+    let door = Door.shared(by: desk)
+    #expect(door === Door.shared(by: desk))
+    #expect(door.send(workers[0], for: visits[0]) == .now && door.send(workers[1], for: visits[1]) == .later)
+    #expect(await door.admit(workers[0]))
+    await visits[1].latch.pass()
+    #expect(door.send(workers[1], for: visits[1]) == .now)
+    await door.leave()
+    #expect(await !door.admit(workers[1]) && workers[1].pace.isOver)
+    #expect(door.send(workers[1], for: visits[1]) == .now)
+    #expect(await door.admit(workers[1]))
+    extendLifetime(desk)
+  }
+
   @Test(arguments: [false, true])
   func aStuckHandlerDelaysNobodyElse(isOnTheSameActor: Bool) async {
     let (emitter, latch, desks) = (Emitter<Int>(), Latch(), (0..<40).map { _ in Desk() })

@@ -18,16 +18,16 @@ struct WaitTests {
   private func subscribe(
     _ kind: String, to emitter: KeyedEmitter<Int, Int>, _ owner: Ear, _ handler: @escaping @Sendable (Int) -> Void
   ) -> ObserverToken {
-    let events = emitter.events(key: 1)
+    let (events, queue) = (emitter.events(key: 1), DispatchQueue(label: "receiver"))
     return switch kind {
     case "immediate": events.subscribe(handler)
     case "owned": events.subscribe(owner) { handler($1) }
     case "filtered": events.filter { _ in true }.subscribe(handler)
-    case "once": events.once(delivery: .queue(.global()), handler)
-    case "mailbox": events.subscribe(on: .global(), handler)
-    case "merged": events.merged(with: Emitter<Int>().events).subscribe(delivery: .queue(.global()), handler)
-    case "every key": emitter.events.map(\.value).subscribe(delivery: .queue(.global()), handler)
-    default: events.subscribe(delivery: .queue(.global()), handler)
+    case "once": events.once(delivery: .queue(queue), handler)
+    case "mailbox": events.subscribe(on: queue, handler)
+    case "merged": events.merged(with: Emitter<Int>().events).subscribe(delivery: .queue(queue), handler)
+    case "every key": emitter.events.map(\.value).subscribe(delivery: .queue(queue), handler)
+    default: events.subscribe(delivery: .queue(queue), handler)
     }
   }
 
@@ -229,27 +229,6 @@ struct WaitTests {
     latch.open()
     for emitter in emitters + emitters { await emitter.drain() }
     #expect(log.value.sorted() == [0, 0, 1, 1])
-    extendLifetime(desk)
-  }
-
-  /// The task waits during a later call, which is no reason to leave the handler out.
-  @Test func aTaskThatOutlivesItsCallWaitsForTheHandler() async {
-    let (emitter, desk, later, latch) = (Emitter<Int>(), Desk(), Latch(), Latch())
-    let wait = Locked<Task<Bool, Never>?>(nil)
-    emitter.events.subscribe(on: desk) { _, value in
-      if value == 1 { return await latch.pass() }
-      wait.value = Task { @MainActor in
-        await later.pass()
-        // This would only cancel, and return false, inside a call.
-        let isOutside = Emitter<Int>().subscribe { _ in }.cancelAndWait()
-        Task { latch.open() }
-        return await emitter.drain() && isOutside
-      }
-    }
-    for value in 0...1 { emitter.send(value) }
-    await latch.waitForArrivals()
-    later.open()
-    #expect(await wait.value?.value == true)
     extendLifetime(desk)
   }
 

@@ -110,13 +110,16 @@ private final class Driver: @unchecked Sendable {
 }
 
 /// `OBSERVABLE_SEED` repeats a run, and `OBSERVABLE_RUNS` says how many seeds to try from there.
+func modelSeeds(for subject: String) -> Range<UInt64> {
+  let environment = ProcessInfo.processInfo.environment
+  let first = environment["OBSERVABLE_SEED"].flatMap(UInt64.init) ?? .random(in: 0..<1 << 48)
+  print("Model tests of \(subject) start at OBSERVABLE_SEED=\(first)")
+  return first..<first + (environment["OBSERVABLE_RUNS"].flatMap(UInt64.init) ?? 10)
+}
+
 struct ModelTests {
   @Test func everyBackendBehavesAsTheModelDoes() throws {
-    let environment = ProcessInfo.processInfo.environment
-    let first = environment["OBSERVABLE_SEED"].flatMap(UInt64.init) ?? .random(in: 0..<1 << 48)
-    let runs = environment["OBSERVABLE_RUNS"].flatMap(UInt64.init) ?? 10
-    print("Model tests start at OBSERVABLE_SEED=\(first)")
-    for seed in first..<first + runs {
+    for seed in modelSeeds(for: "tables") {
       let expected = Driver.events(of: Reference(), seed: seed)
       try #require(expected.count > 500, "OBSERVABLE_SEED=\(seed)")
       for backend in Backend.available {

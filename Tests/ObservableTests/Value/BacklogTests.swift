@@ -42,13 +42,15 @@ struct BacklogTests {
     box.subscribe(owner) { _, _ in if heard.increment() == 1 { gate.pass() } }
     let deliverer = Worker { box.value = 0 }
     gate.waitForArrival()
+    let start = ContinuousClock.now
     let flooder = Worker { for value in 1...100_000 where !stop.value { feed.send(value) } }
     #expect(eventually { box.value > 1024 })
     // Far more writes of another thread than a flooder that did not wait would need.
     let other = ObservableValue(0, backend: backend)
     for value in 0..<200_000 { other.value = value }
     stop.value = true
-    #expect(box.value < 30_000)
+    // After its first 1,024, each 256 have cost the flooder a wait of at least 25 ms. No schedule can break that.
+    #expect(box.value <= 1025 + 257 * Int((.now - start) / .milliseconds(25)))
     gate.open()
     deliverer.join()
     flooder.join()
@@ -78,6 +80,19 @@ struct BacklogTests {
     boxes[11].subscribe(owner) { _, _ in heard.increment() }
     onThreads(4) { thread in for value in 0..<1500 { boxes[thread * 3].value = value } }
     #expect(heard.value == 6000)
+    extendLifetime(owner)
+  }
+
+  /// The subscriber lets the others get ahead as far as they can, so they take over from each other again and again.
+  @Test(arguments: Backend.available)
+  func writersThatTakeOverFromEachOtherKeepToTheBound(_ backend: Backend) {
+    let (box, owner, peak) = (ObservableValue(0, backend: backend), Ear(), Locked(0))
+    box.subscribe(owner) { [unowned box] new, _ in
+      peak.with { $0 = max($0, box.value - new) }
+      sched_yield()
+    }
+    onThreads(3) { _ in for _ in 0..<3000 { box.modify { $0 += 1 } } }
+    #expect(peak.value <= 1024 + 3)
     extendLifetime(owner)
   }
 

@@ -31,6 +31,15 @@
     }
   }
 
+  extension oc_handler {
+    @inline(__always)
+    init(retaining handler: Handler) {
+      self = unsafeBitCast(handler, to: oc_handler.self)
+      swift_retain(context)
+      extendLifetime(handler)
+    }
+  }
+
   /// A handle to a node of the C core, whose functions any thread may call.
   final class CKRegistration: Registration, @unchecked Sendable {
     private let node: UnsafeMutablePointer<oc_node>
@@ -56,6 +65,10 @@
     }
 
     func releaseHandlerIfIdle() { withExtendedLifetime(self) { _ = oc_node_release_if_idle(node, false) } }
+
+    func shortenHandler(to handler: Handler) {
+      withExtendedLifetime(self) { oc_node_replace_handler(node, oc_handler(retaining: handler)) }
+    }
 
     func send<Message>(_ message: Message) {
       let walk = oc_single_call(node).checkingDepth()

@@ -119,10 +119,7 @@
     @inline(__always)
     private func raw(_ entry: UntypedEntry) -> oc_entry {
       var raw = oc_entry()
-      if let handler = entry.handler {
-        raw.handler = unsafeBitCast(handler, to: oc_handler.self)
-        swift_retain(raw.handler.context)
-      }
+      if let handler = entry.handler { raw.handler = oc_handler(retaining: handler) }
       raw.owner = entry.owner.map(address)
       raw.attachment = entry.attachment.map(address)
       raw.hands_owner = entry.handsOwner

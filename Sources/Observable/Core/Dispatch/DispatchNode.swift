@@ -76,6 +76,10 @@ extension DispatchNode: Registration {
   @usableFromInline
   func releaseHandlerIfIdle() { settle() }
 
+  /// Slots have copies of the handler, so it stays.
+  @usableFromInline
+  func shortenHandler(to handler: Handler) {}
+
   @usableFromInline
   func send<Message>(_ message: Message) {
     let claim = table.edit { state in

@@ -1,0 +1,20 @@
+/// A subscriber of a source that has a ``Sequencer``. It hears nothing until it has *joined*, which takes a round. So it
+/// gets no change that was in the backlog when it came, and misses none after.
+///
+/// Its registration is made before that round is brought, since making one may run a deinit.
+@usableFromInline
+final class Listener: @unchecked Sendable {
+  /// Only rounds touch it.
+  @usableFromInline @exclusivity(unchecked)
+  var hasJoined: Bool = false
+  private let didEnd: (() -> Void)?
+
+  /// The handler holds it, so `didEnd` is called when that has been released.
+  @usableFromInline
+  init(didEnd: (() -> Void)? = nil) { self.didEnd = didEnd }
+
+  deinit { didEnd?() }
+
+  @inlinable @inline(__always)
+  func guarding<Value>(_ sink: Sink<Value>) -> Sink<Value> { Sink { if self.hasJoined { sink.call($0) } } }
+}
