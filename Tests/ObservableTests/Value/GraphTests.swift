@@ -105,6 +105,18 @@ struct GraphTests {
     extendLifetime((slow, late))
   }
 
+  @Test func aReadInACallbackSeesTheWriteThatIsQueued() {
+    let (box, log) = (ObservableValue(0), Log<Int>())
+    let double = box.map { $0 * 2 }
+    let token = double.events.subscribe {
+      if $0 == 2 { box.value = 5 }
+      log.add(double.value)
+    }
+    box.value = 1
+    #expect(log.value == [0, 10, 10])
+    token.cancel()
+  }
+
   @Test func anEqualResultStopsAndStaysTheValue() {
     let (box, runs, log) = (ObservableValue(0), Locked(0), Log<Int>())
     let coarse = box.readOnly.removeDuplicates { $1 - $0 < 3 }
