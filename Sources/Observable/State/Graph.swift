@@ -167,7 +167,7 @@ final class Graph: Sequencer, Scope, @unchecked Sendable {
   }
 
   /// For a cell that has ended, and will never be computed again.
-  static func releaseInputs(of cell: Cell) {
+  static func releaseInputs(of cell: Cell, then done: @escaping () -> Void) {
     run(.chore, at: cell) { _ in
       let (inputs, tells): ([Cell], [() -> Void]) = structure.withLock {
         let inputs = cell.inputCells
@@ -177,6 +177,7 @@ final class Graph: Sequencer, Scope, @unchecked Sendable {
       }
       for tell in tells { tell() }
       for input in inputs { release(input) }
+      done()
     }
   }
 

@@ -53,8 +53,11 @@ extension ReadOnlyValue {
   ///
   /// A value that comes to depend on itself stops the program with a message that names a cycle.
   public func flatMap<T: Sendable>(_ transform: @escaping @Sendable (Value) -> ReadOnlyValue<T>) -> ReadOnlyValue<T> {
-    ReadOnlyValue<T>(
-      Formula([map(transform).formula]) { inputs, _ in Follower<T>(choice: inputs[0]) }, sources: sources)
+    let chooser = Guarded<(@Sendable (Value) -> ReadOnlyValue<T>)?>(transform)
+    let formula = Formula([map { chooser.withLock { $0! }($0) }.formula]) { inputs, _ in
+      Follower<T>(choice: inputs[0]) { _ = chooser.withLock { $0.take() } }
+    }
+    return ReadOnlyValue<T>(formula, sources: sources)
   }
 }
 
@@ -67,8 +70,10 @@ extension ReadOnlyValue where Value: Equatable {
 private final class Follower<Value: Sendable>: ValueCell<Value>, @unchecked Sendable {
   private let choice: Borrowed<ValueCell<ReadOnlyValue<Value>>>
 
-  init(choice: Cell) {
-    self.choice = ValueCell.borrow(choice)
+  private let releaseTransform: () -> Void
+
+  init(choice: Cell, releaseTransform: @escaping () -> Void) {
+    (self.choice, self.releaseTransform) = (ValueCell.borrow(choice), releaseTransform)
     super.init { cell in
       ValueCell.store(cell.with { $0.inputs[1].cell }.with(ValueCell.borrow).result() as Value, in: cell)
     }
@@ -82,7 +87,7 @@ private final class Follower<Value: Sendable>: ValueCell<Value>, @unchecked Send
     guard component != nil else { return }
     let choice = choice.with { $0 }
     choice.value = nil
-    // So may the last value of a box that has been released.
-    if choice.formula?.chains.isEmpty == true { Graph.releaseInputs(of: choice) }
+    // So may the transform, and the last value of a box. Once the boxes have been released, neither is needed again.
+    if choice.formula?.chains.isEmpty == true { Graph.releaseInputs(of: choice, then: releaseTransform) }
   }
 }

@@ -145,7 +145,8 @@ struct GraphTests {
   @Test(arguments: Backend.available)
   func aSubscriptionEndsWithItsLastBoxThoughFlatMapHeldThat(_ backend: Backend) async {
     var title: ObservableValue<String>? = ObservableValue("a", backend: backend)
-    let stream = ObservableValue(title!, backend: backend).flatMap { $0.readOnly }.events.values()
+    let stream = ObservableValue(title!, backend: backend).flatMap { [same = title!] in $0.combined(with: same) { $1 } }
+      .events.values()
     title?.value = "b"
     title = nil
     #expect(await stream.all == ["a", "b"])
