@@ -48,7 +48,9 @@ let package: Package = Package(
       name: "observable-stress", dependencies: ["Observable", "TestSupport", "CSandbox"], path: "Tests/Stress"),
     .testTarget(
       name: "ObservableTests", dependencies: ["Observable", "TestSupport", "CAllocationCounter", "CSandbox"]),
-    .testTarget(name: "ObservableNATSTests", dependencies: ["ObservableNATS", "Observable", "TestSupport"]),
+    .testTarget(
+      name: "ObservableNATSTests",
+      dependencies: ["ObservableNATS", "Observable", "TestSupport", .target(name: "CNATS", condition: onlyWithNATS)]),
     .testTarget(name: "ObservableBenchTests", dependencies: ["ObservableBench", "Observable"]),
     .testTarget(
       name: "MainActorClientTests", dependencies: ["Observable"], swiftSettings: [.defaultIsolation(MainActor.self)]),

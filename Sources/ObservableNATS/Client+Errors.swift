@@ -14,25 +14,35 @@
       return error(status, detail: last == status ? detail : nil)
     }
 
-    static func lastError(of connection: OpaquePointer?) -> NATSError? {
+    /// For a status that connecting has just given.
+    func refusal(_ status: natsStatus) -> NATSError {
+      let detail = nats_GetLastError(nil).map { String(cString: $0) } ?? ""
+      // In TLS 1.3 a server judges the client's certificate after the handshake, and the C client loses the verdict.
+      if options.requiresTLS, detail.contains("Expected 'PONG'") || detail.contains("SSL_write") {
+        return NATSError(.tls, "The server hung up after the TLS handshake. Does it want another client certificate?")
+      }
+      return Self.error(status)
+    }
+
+    /// Why a connection has closed. Only with the server's own error is the text sure not to be that of an older one.
+    static func loss(of connection: OpaquePointer?) -> NATSError {
       var detail: UnsafePointer<CChar>?
       let status = natsConnection_GetLastError(connection, &detail)
-      return status == NATS_OK ? nil : error(status, detail: detail.map { String(cString: $0) })
+      if status == NATS_ERR { return error(status, detail: detail.map { String(cString: $0) }) }
+      return status == NATS_STALE_CONNECTION ? NATSError(.unreachable, "The server answered no ping") : .lost
     }
 
     private static func error(_ status: natsStatus, detail: String?) -> NATSError {
       let kind: NATSError.Kind =
         switch status {
         case NATS_INVALID_ARG: .invalidArgument
-        case NATS_NO_SERVER, NATS_IO_ERROR, NATS_SYS_ERROR, NATS_CONNECTION_DISCONNECTED, NATS_STALE_CONNECTION:
+        case NATS_NO_SERVER, NATS_IO_ERROR, NATS_SYS_ERROR, NATS_CONNECTION_DISCONNECTED, NATS_STALE_CONNECTION,
+          NATS_CONNECTION_CLOSED, NATS_PROTOCOL_ERROR:
           .unreachable
         case NATS_CONNECTION_AUTH_FAILED: .unauthorized
         case NATS_SSL_ERROR, NATS_SECURE_CONNECTION_WANTED, NATS_SECURE_CONNECTION_REQUIRED: .tls
         case NATS_TIMEOUT: .timedOut
         case NATS_MAX_PAYLOAD: .tooLarge
-        case NATS_INSUFFICIENT_BUFFER: .bufferFull
-        case NATS_CONNECTION_CLOSED: .closed
-        case NATS_SLOW_CONSUMER: .slowConsumer
         case NATS_NOT_PERMITTED: .notPermitted
         default: .other
         }

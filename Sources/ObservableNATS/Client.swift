@@ -4,21 +4,23 @@
   import Observable
   import Synchronization
 
-  /// One connection of the C client. With its extensions, this is the bridge's only unsafe code.
+  /// One connection of the C client to one server, which is never used again once it is lost. With its extensions, this
+  /// is the bridge's only unsafe code.
   ///
-  /// Any method may block, for the C client holds its lock while it writes and while it reconnects. One queue calls them.
+  /// Any method may block. Only the writer's thread calls them.
   final class Client: @unchecked Sendable {
     /// These come on threads that the C client shares among all connections, so a handler must not block.
     enum Event: Sendable {
       case arrived(Arrival)
-      case disconnected, reconnected, markerPassed
+      case lameDuck, markerPassed
       case failed(NATSError)
-      case closed(NATSError?)
+      case closed(NATSError)
     }
 
     /// A message that is still the C client's. It is valid only during its event.
     struct Arrival: @unchecked Sendable {
       fileprivate let handle: OpaquePointer?
+      fileprivate let subscription: OpaquePointer?
       /// The server sends a copy for each subscription that matches. This tells whose it is.
       let isForEveryKey: Bool
 
@@ -32,55 +34,165 @@
     /// never a pointer, and a late one reaches nobody.
     private static let callbacks: KeyedEmitter<Int, Event> = KeyedEmitter()
     private static let count: Atomic<Int> = Atomic(0)
+    /// The most bytes that go out before the server must answer. A write that has to wait holds the lock that the C
+    /// client's reader needs, so two peers that both filled their sockets would each wait for the other.
+    private static let window: Int = 256 << 10
 
+    let address: Address
+    let options: NATSOptions
     private let number: Int = count.add(1, ordering: .relaxed).newValue
+    private var token: ObserverToken?
+    private var settings: OpaquePointer?
     private var connection: OpaquePointer?
     private var subscriptions: [String: OpaquePointer] = [:]
+    /// The reader uses a subscription without retaining it. So one that has ended is kept until the next flush has shown
+    /// that the reader is past it.
+    private var retired: [OpaquePointer] = []
+    private var unconfirmedBytes: Int = 0
+    /// What each subscription had dropped at its last message. Only the delivery thread touches it.
+    private var drops: [Int64: Int64] = [:]
+    private let hasHeard: Atomic<Bool> = Atomic(false)
+    private let news: Mutex<(isLameDuck: Bool, loss: NATSError?)> = Mutex((false, nil))
+    private let markerPassed: DispatchSemaphore = DispatchSemaphore(value: 0)
+    private let readerStopped: DispatchSemaphore = DispatchSemaphore(value: 0)
 
-    var events: Events<Event> { Self.callbacks.events(key: number) }
+    var context: UnsafeMutableRawPointer? { UnsafeMutableRawPointer(bitPattern: number) }
     var isOpen: Bool { connection != nil }
     var largestPayload: Int { Int(natsConnection_GetMaxPayload(connection)) }
-    var subjects: Set<String> { Set(subscriptions.keys) }
-    var context: UnsafeMutableRawPointer? { UnsafeMutableRawPointer(bitPattern: number) }
+    /// Whether the server has said that it is about to shut down.
+    var isLameDuck: Bool { news.withLock { $0.isLameDuck } }
+    var loss: NATSError? { news.withLock { $0.loss } }
+
+    /// The addresses of the other servers of the cluster.
+    var peers: [String] {
+      var (list, count): (UnsafeMutablePointer<UnsafeMutablePointer<CChar>?>?, Int32) = (nil, 0)
+      guard natsConnection_GetDiscoveredServers(connection, &list, &count) == NATS_OK else { return [] }
+      let texts = UnsafeBufferPointer(start: list, count: Int(count))
+      defer {
+        for text in texts { free(text) }
+        free(list)
+      }
+      return texts.compactMap { $0.map { String(cString: $0) } }
+    }
 
     static func post(_ event: Event, _ context: UnsafeMutableRawPointer?) {
       callbacks.send(event, key: Int(bitPattern: context))
     }
 
-    func connect(to servers: [String], options: NATSOptions) throws(NATSError) {
-      var handle: OpaquePointer?
-      try Self.check(natsOptions_Create(&handle))
-      defer { natsOptions_Destroy(handle) }
-      try configure(handle, servers: servers, options: options)
-      try Self.check(natsConnection_Connect(&connection, handle))
+    /// It rings the alarm when `isLameDuck` or `loss` changes. Whether or not it connects, it must be closed.
+    init(_ address: Address, options: NATSOptions, inbox: Inbox, alarm: Alarm, reporter: Reporter) {
+      (self.address, self.options) = (address, options)
+      token = Self.callbacks.subscribe(key: number) { [self] event in
+        switch event {
+        case .arrived(let arrival):
+          hasHeard.store(true, ordering: .relaxed)
+          reporter.countDrops(newDrops(of: arrival.subscription))
+          inbox.add(arrival)
+        case .failed(let error):
+          reporter.report(error)
+        case .markerPassed:
+          markerPassed.signal()
+        case .lameDuck:
+          news.withLock { $0.isLameDuck = true }
+          alarm.ring()
+        case .closed(let cause):
+          news.withLock { $0.loss = cause }
+          readerStopped.signal()
+          alarm.ring()
+        }
+      }
     }
 
-    func publish(_ message: Message) throws(NATSError) {
-      try Self.check(
-        message.payload.withUnsafeBytes {
-          natsConnection_Publish(connection, message.subject, $0.baseAddress, Int32($0.count))
-        })
+    /// After a failure it may be called again.
+    func connect(within limit: Duration) throws(NATSError) {
+      if settings == nil {
+        try Self.check(natsOptions_Create(&settings))
+        try configure(settings)
+      }
+      try Handshake.run(port: address.port, limit: limit) { left throws(NATSError) in
+        try Self.check(natsOptions_SetTimeout(settings, Int64(left.milliseconds)))
+        var status = natsConnection_Connect(&connection, settings)
+        // It garbles one signature in 256. Each greeting brings something new to sign.
+        for _ in 0..<2 where status == NATS_CONNECTION_AUTH_FAILED && options.credentialsFile != nil {
+          status = natsConnection_Connect(&connection, settings)
+        }
+        guard status == NATS_OK else { throw refusal(status) }
+        Handshake.claim(connection, port: address.port)
+        // An account's own limit on payloads comes in a second greeting.
+        do throws(NATSError) {
+          try flush(timeout: left)
+        } catch {
+          disconnect()
+          throw error
+        }
+      }
+    }
+
+    /// If it throws, the message can go to another server. If it returns an error, the message is spent: it is too large,
+    /// or part of it may have gone out.
+    func publish(_ message: Message) throws(NATSError) -> NATSError? {
+      let status = message.payload.withUnsafeBytes {
+        natsConnection_Publish(connection, message.subject, $0.baseAddress, Int32($0.count))
+      }
+      if status == NATS_CONNECTION_CLOSED { throw Self.loss(of: connection) }
+      unconfirmedBytes += message.subject.utf8.count + message.payload.count + 16
+      return status == NATS_OK ? nil : Self.error(status)
     }
 
     func subscribe(_ subject: String) throws(NATSError) {
-      guard subscriptions[subject] == nil else { return }
-      let oneKey: natsMsgHandler = { Client.receive($2, isForEveryKey: false, $3) }
-      let everyKey: natsMsgHandler = { Client.receive($2, isForEveryKey: true, $3) }
+      let oneKey: natsMsgHandler = { Client.receive($2, $1, isForEveryKey: false, $3) }
+      let everyKey: natsMsgHandler = { Client.receive($2, $1, isForEveryKey: true, $3) }
+      try keepPace()
       var handle: OpaquePointer?
-      try Self.check(
+      try check(
         natsConnection_Subscribe(&handle, connection, subject, subject.hasSuffix("*") ? everyKey : oneKey, context))
       subscriptions[subject] = handle
+      unconfirmedBytes += subject.utf8.count + 16
+      // These matter only if the delivery thread falls behind. What they drop would not have fitted the inbox either.
+      let bytes = Int32(clamping: max(options.receiveBufferSize, 64 << 20))
+      natsSubscription_SetPendingLimits(handle, bytes / Int32(Message.overhead), bytes)
     }
 
-    private static func receive(_ message: OpaquePointer?, isForEveryKey: Bool, _ context: UnsafeMutableRawPointer?) {
-      post(.arrived(Arrival(handle: message, isForEveryKey: isForEveryKey)), context)
+    func unsubscribe(_ subject: String) throws(NATSError) {
+      try keepPace()
+      retire(subscriptions.removeValue(forKey: subject))
+      if subscriptions.capacity > 64 + 8 * subscriptions.count {
+        subscriptions = Dictionary(uniqueKeysWithValues: Array(subscriptions))
+      }
+    }
+
+    private func retire(_ subscription: OpaquePointer?) {
+      guard let subscription else { return }
+      natsSubscription_Unsubscribe(subscription)
+      retired.append(subscription)
+      unconfirmedBytes += 64
+    }
+
+    private static func receive(
+      _ message: OpaquePointer?, _ subscription: OpaquePointer?, isForEveryKey: Bool,
+      _ context: UnsafeMutableRawPointer?
+    ) {
+      post(.arrived(Arrival(handle: message, subscription: subscription, isForEveryKey: isForEveryKey)), context)
       natsMsg_Destroy(message)
     }
 
-    func unsubscribe(_ subject: String) {
-      natsSubscription_Destroy(subscriptions.removeValue(forKey: subject))
-      if subscriptions.capacity > 64 + 8 * subscriptions.count {
-        subscriptions = Dictionary(uniqueKeysWithValues: Array(subscriptions))
+    /// A subscription drops only while messages wait in it, so each drop is followed by a call of this.
+    private func newDrops(of subscription: OpaquePointer?) -> Int {
+      var total: Int64 = 0
+      guard natsSubscription_GetDropped(subscription, &total) == NATS_OK, total > 0 else { return 0 }
+      return Int(total - (drops.updateValue(total, forKey: natsSubscription_GetID(subscription)) ?? 0))
+    }
+
+    /// Waits for the server if a window's worth has gone out. It throws if the server is lost, or silent for the timeout.
+    func keepPace() throws(NATSError) {
+      while unconfirmedBytes >= Self.window {
+        hasHeard.store(false, ordering: .relaxed)
+        do {
+          try flush(timeout: options.timeout)
+        } catch {
+          // The answer may be in line behind a flood.
+          guard error.kind == .timedOut, hasHeard.load(ordering: .relaxed) else { throw error }
+        }
       }
     }
 
@@ -89,32 +201,55 @@
       // A flush whose write fails returns OK, and leaves its trace only in the thread's last error. Nothing clears that,
       // so a harmless mistake overwrites it first.
       var last = natsConnection_FlushTimeout(nil, 1)
-      try Self.check(natsConnection_FlushTimeout(connection, Int64(timeout.milliseconds)))
+      let status = natsConnection_FlushTimeout(connection, Int64(timeout.milliseconds))
+      if status == NATS_TIMEOUT { throw .timedOut(after: timeout) }
+      try check(status)
       nats_GetLastError(&last)
-      if last != NATS_INVALID_ARG { try Self.check(last) }
+      if last != NATS_INVALID_ARG { throw .lost }
+      unconfirmedBytes = 0
+      destroyRetired()
     }
 
     /// Closing discards messages that were read but not yet posted, so this lets them through first. The end of a
     /// subscription takes its turn behind them, so a spare one serves as a marker.
-    func waitForArrivals(until deadline: DispatchTime) {
+    func waitForArrivals() {
       var marker: OpaquePointer?
       guard let subject = subscriptions.keys.first,
         natsConnection_Subscribe(&marker, connection, subject, { _, _, message, _ in natsMsg_Destroy(message) }, nil)
           == NATS_OK
       else { return }
-      let passed = DispatchSemaphore(value: 0)
-      let token = events.subscribe { if case .markerPassed = $0 { passed.signal() } }
       let status = natsSubscription_SetOnCompleteCB(marker, { Client.post(.markerPassed, $0) }, context)
-      natsSubscription_Destroy(marker)
-      if status == NATS_OK { _ = passed.wait(timeout: deadline) }
-      token.cancel()
+      retire(marker)
+      if status == NATS_OK { _ = markerPassed.wait(timeout: .now() + options.timeout) }
     }
 
     func close() {
+      disconnect()
+      natsOptions_Destroy(settings.take())
+      token = nil
+    }
+
+    private func disconnect() {
+      guard isOpen else { return }
       natsConnection_Close(connection)
-      for handle in subscriptions.values { natsSubscription_Destroy(handle) }
+      // If another thread was closing it already, that returned while the reader was still at work.
+      readerStopped.wait()
+      retired += subscriptions.values
+      destroyRetired()
       natsConnection_Destroy(connection)
       (connection, subscriptions) = (nil, [:])
+      news.withLock { $0 = (false, nil) }
+    }
+
+    private func destroyRetired() {
+      for handle in retired { natsSubscription_Destroy(handle) }
+      retired = []
+    }
+
+    /// For a connection that has closed itself, it throws the cause.
+    private func check(_ status: natsStatus) throws(NATSError) {
+      if status == NATS_CONNECTION_CLOSED { throw Self.loss(of: connection) }
+      try Self.check(status)
     }
   }
 #endif

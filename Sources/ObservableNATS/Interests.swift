@@ -2,17 +2,21 @@
   import Foundation
   import Observable
 
-  /// Keeps the server's subscriptions equal to the router's keys.
+  /// The subjects to ask the server for, which follow the router's `demand`.
   ///
-  /// `demand` may come late and may leave out a pair of changes. So it only says where to look, and the router says what
-  /// is true. A subject on which the two differ stays in doubt, since no further announcement need come.
+  /// `demand` may come late, and may leave out a start and a stop that undo each other. So where the router has a
+  /// subscriber that is not announced yet, this adds one of its own, a *pin*, until the start is announced. The stop is
+  /// then sure to be announced too.
   final class Interests: @unchecked Sendable {
     private let lock: NSLock = NSLock()
     private var announcements: [String: Bool] = [:]
-    /// What was last announced for each. Only the connection's queue touches it.
-    private var doubts: [String: Bool] = [:]
 
-    var hasDoubts: Bool { !doubts.isEmpty }
+    // Only the writer's thread touches these.
+    private weak var router: Router?
+    private var pins: [String: ObserverToken] = [:]
+    private(set) var subjects: Set<String> = []
+
+    init(router: Router) { self.router = router }
 
     /// A subject's announcements alternate, so a second undoes the first, and what waits stays bounded.
     func note(_ subject: String, isObserved: Bool) {
@@ -21,28 +25,34 @@
       }
     }
 
-    /// With `everything`, it also finds what has not been announced yet.
-    func settle(_ client: Client, with router: Router, everything: Bool, report: (NATSError) -> Void) {
+    /// Brings `subjects` up to date. With `everything`, it also finds what has not been announced yet.
+    func update(everything: Bool) -> (added: [String], removed: [String]) {
       let news = lock.withLock {
         defer { announcements = [:] }
         return announcements
       }
-      doubts.merge(news) { $1 }
-      if everything {
-        let held = client.subjects
-        for subject in router.keys.symmetricDifference(held) where doubts[subject] == nil {
-          doubts[subject] = held.contains(subject)
+      var (added, removed): ([String], [String]) = ([], [])
+      for (subject, isObserved) in news {
+        if isObserved {
+          pins[subject] = nil
+          if subjects.insert(subject).inserted { added.append(subject) }
+        } else if router?.observerCount(key: subject) ?? 0 > 0 {
+          pin(subject)
+        } else {
+          subjects.remove(subject)
+          removed.append(subject)
         }
       }
-      doubts = doubts.filter { subject, announced in
-        let isObserved = router.observerCount(key: subject) > 0
-        do throws(NATSError) {
-          if isObserved { try client.subscribe(subject) } else { client.unsubscribe(subject) }
-        } catch {
-          report(error)
+      if everything, let router {
+        for subject in router.keys where subjects.insert(subject).inserted {
+          pin(subject)
+          added.append(subject)
         }
-        return isObserved != announced
       }
+      if subjects.capacity > 64 + 8 * subjects.count { subjects = Set(Array(subjects)) }
+      return (added, removed)
     }
+
+    private func pin(_ subject: String) { pins[subject] = router?.subscribe(key: subject) { _ in } }
   }
 #endif

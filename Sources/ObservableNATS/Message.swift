@@ -8,11 +8,14 @@
 
   /// What crosses the wire.
   struct Message: Sendable {
+    /// What its bookkeeping counts for.
+    static var overhead: Int { 128 }
+
     let subject: String
     let payload: Data
 
-    /// What it counts for in a buffer. The constant covers its bookkeeping.
-    var size: Int { subject.utf8.count + payload.count + 128 }
+    /// What it counts for in a buffer.
+    var size: Int { subject.utf8.count + payload.count + Self.overhead }
   }
 
   /// A message on its way through the router. Only the thread that delivers it touches it, in the subscribers' operators.

@@ -13,7 +13,7 @@
       case connected
       /// The server was lost. Sent values wait in the send buffer, and others' values are missed.
       case reconnecting
-      /// It was closed, or the server turned it away for good. Its subscriptions have ended.
+      /// It was closed, or every server refused its credentials twice running. Its subscriptions have ended.
       case closed
     }
 
@@ -31,13 +31,18 @@
     ///   - servers: Addresses such as `nats://host:4222` or `tls://host:4222`. They are tried in a random order, each for
     ///     its share of the timeout.
     ///   - options: Credentials, timeouts and limits.
-    /// - Throws: Within the timeout, a ``NATSError`` with the cause, or `CancellationError`.
+    /// - Throws: Within the timeout, a ``NATSError`` with the cause, or `CancellationError`. With
+    ///   ``NATSOptions/waitsForServer`` there is no time limit, and only a server's refusal is an error.
     public static func connect(to servers: [String], options: NATSOptions = NATSOptions()) async throws
       -> NATSConnection
     {
-      try options.validate(servers: servers)
+      let addresses = try options.validate(servers: servers)
+      var options = options
+      if options.caFile != nil || options.certificateFile != nil || addresses.contains(where: \.requiresTLS) {
+        options.requiresTLS = true
+      }
       let connection = NATSConnection(options: options)
-      try await connection.session.open(servers: servers, options: options)
+      try await connection.session.open(at: addresses)
       return connection
     }
 
@@ -60,7 +65,7 @@
     }
 
     /// Whether it has a server. Changes come on a background queue.
-    public var state: ReadOnlyValue<State> { session.state.readOnly }
+    public var state: ReadOnlyValue<State> { session.reporter.state.readOnly }
 
     /// What no call can throw, such as an undecodable message, a slow consumer or a refused permission. They may come on
     /// any thread, and end with the connection.

@@ -15,7 +15,7 @@
     private let codec: Codec<Value>
 
     init(router: Router, session: Session, subject: String, codec: Codec<Value>) throws {
-      namespace = try Namespace(subject, limit: session.maximumSubjectLength)
+      namespace = try Namespace(subject, limit: session.options.maximumSubjectLength)
       (self.router, self.session, self.codec) = (router, session, codec)
     }
 

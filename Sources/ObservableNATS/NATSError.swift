@@ -23,7 +23,7 @@
       case closed
       /// A message's key or payload could not be read.
       case undecodable
-      /// Messages came faster than the handlers took them, and some were dropped.
+      /// Messages came faster than the handlers took them, and some were dropped. The description's first figure counts them.
       case slowConsumer
       /// The server does not let this user send or subscribe to a subject.
       case notPermitted
@@ -46,6 +46,16 @@
     }
 
     static let closed: NATSError = NATSError(.closed, "The connection is closed")
+    static let lost: NATSError = NATSError(.unreachable, "The server was lost")
+
+    static func timedOut(after limit: Duration) -> NATSError {
+      NATSError(.timedOut, "No server answered within \(limit.milliseconds) ms")
+    }
+
+    /// Whether it stands for no answer, and not for a refusal.
+    var isSilence: Bool { kind == .unreachable || kind == .timedOut }
+
+    func prefixed(_ context: String) -> NATSError { NATSError(kind, "\(context): \(description)") }
   }
 
   extension String {

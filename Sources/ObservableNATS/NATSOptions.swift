@@ -11,10 +11,18 @@
     public var token: String?
     /// The path of a `.creds` file, which holds a user's JWT and seed.
     public var credentialsFile: String?
-    /// Whether to refuse a server that has no TLS. A ``caFile`` or a `tls://` address implies it.
+    /// Whether to refuse a server that has no TLS. A ``caFile``, a ``certificateFile`` or a `tls://` address implies it.
     public var requiresTLS: Bool = false
     /// The path of a PEM file of authorities to trust, beside the system's.
     public var caFile: String?
+    /// The path of a PEM file with this client's certificate, for a server that asks for one. It goes with ``keyFile``.
+    public var certificateFile: String?
+    /// The path of a PEM file with the certificate's private key, not encrypted.
+    public var keyFile: String?
+    /// What the server's monitoring calls this connection.
+    public var name: String?
+    /// Whether `connect` goes on trying while no server answers, until one does or its task is cancelled.
+    public var waitsForServer: Bool = false
     /// The longest that connecting, flushing or closing takes, and that a server may leave a write waiting.
     public var timeout: Duration = .seconds(5)
     /// The pause between two rounds of attempts to reconnect.
@@ -39,14 +47,14 @@
     }
 
     /// Refuses what the C client would misread. An address is named by its place, since it may hold a secret.
-    func validate(servers: [String]) throws(NATSError) {
+    func validate(servers: [String]) throws(NATSError) -> [Address] {
       func require(_ condition: Bool, _ message: String) throws(NATSError) {
         if !condition { throw NATSError(.invalidArgument, message) }
       }
       try require(!servers.isEmpty, "The list of servers is empty")
-      for (index, server) in servers.enumerated() {
-        try require(
-          Self.isAddress(server), "Server \(index + 1) is not of the form nats://host:port or tls://host:port")
+      let addresses = servers.map(Address.init)
+      for (index, address) in addresses.enumerated() {
+        try require(address != nil, "Server \(index + 1) is not of the form nats://host:port or tls://host:port")
       }
       try require((user == nil) == (password == nil), "A user and a password go together")
       try require(user == nil || token == nil, "Give a user or a token, not both")
@@ -56,17 +64,18 @@
       try require(sendBufferSize >= 0, "sendBufferSize must not be negative")
       try require(receiveBufferSize > 0, "receiveBufferSize must be positive")
       try require(maximumSubjectLength > 0, "maximumSubjectLength must be positive")
-      for (name, path) in [("caFile", caFile), ("credentialsFile", credentialsFile)] {
-        try require(path.map(FileManager.default.isReadableFile) ?? true, "\(name) is not a file that can be read")
+      try require(name?.utf8.count ?? 0 <= 256, "name must be at most 256 bytes")
+      let files = [
+        ("caFile", caFile), ("credentialsFile", credentialsFile), ("certificateFile", certificateFile),
+        ("keyFile", keyFile),
+      ]
+      for case (let name, let path?) in files {
+        // With the slash, only a folder is found.
+        let isFile = FileManager.default.isReadableFile(atPath: path) && access(path + "/", F_OK) != 0
+        try require(isFile, "\(name) \(path.debugDescription) is not a file that can be read")
       }
-    }
-
-    private static func isAddress(_ text: String) -> Bool {
-      let form = #/(?:(?:nats|tls)://)?(?:[^\s"\\/@]+@)?(?:[\w.-]+|\[[0-9A-Fa-f:.]+\])(?::([0-9]+)/?)?/#
-      guard text.utf8.count <= 4096, text.utf8.allSatisfy({ $0 > 0x20 && $0 < 0x7F }),
-        let match = text.wholeMatch(of: form)
-      else { return false }
-      return match.1.map { (UInt16($0) ?? 0) > 0 } ?? true
+      try require((certificateFile == nil) == (keyFile == nil), "A certificateFile and a keyFile go together")
+      return addresses.compactMap { $0 }
     }
   }
 
@@ -83,7 +92,9 @@
         children: [
           "user": user ?? "none", "password": password == nil ? "none" : "hidden",
           "token": token == nil ? "none" : "hidden", "credentialsFile": credentialsFile ?? "none",
-          "requiresTLS": requiresTLS, "caFile": caFile ?? "none", "timeout": timeout, "reconnectDelay": reconnectDelay,
+          "requiresTLS": requiresTLS, "caFile": caFile ?? "none", "certificateFile": certificateFile ?? "none",
+          "keyFile": keyFile ?? "none", "name": name ?? "none", "waitsForServer": waitsForServer, "timeout": timeout,
+          "reconnectDelay": reconnectDelay,
           "pingInterval": pingInterval, "sendBufferSize": sendBufferSize, "receiveBufferSize": receiveBufferSize,
           "maximumSubjectLength": maximumSubjectLength,
         ])
@@ -93,4 +104,6 @@
   extension Duration {
     var milliseconds: Int { Int(self / .milliseconds(1)) }
   }
+
+  func + (time: DispatchTime, span: Duration) -> DispatchTime { time + span / .seconds(1) }
 #endif

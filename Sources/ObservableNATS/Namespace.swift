@@ -41,7 +41,8 @@
     private static func token(for key: String) -> String {
       if key.utf8.allSatisfy(isPlain) { return key.isEmpty ? "%" : key }
       var token = ""
-      // The very form that `==` compares. Foundation normalises by other tables, and so would split some equal keys.
+      // Private to the toolchain, but the very form that `==` compares. Foundation normalises by other tables, and so
+      // would split some equal keys. `keysAreEscapedAsDocumentedInBothDirections` has such a key, and catches a change.
       key._withNFCCodeUnits { byte in
         token +=
           isPlain(byte)

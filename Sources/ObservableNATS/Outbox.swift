@@ -1,13 +1,13 @@
 #if NATS
   import Foundation
 
-  /// The bounded buffer between senders and the connection's queue, so that no sender waits for the C client.
+  /// The bounded buffer between senders and the writer, so that no sender waits for the C client.
   final class Outbox: @unchecked Sendable {
     /// The longest that a sender waits for room.
     private static let patience: TimeInterval = 0.25
 
     private let limit: Int
-    private let wake: @Sendable () -> Void
+    private let alarm: Alarm
     private let condition: NSCondition = NSCondition()
     private var messages: [Message] = []
     /// These two count what was taken as well, until it is released.
@@ -19,7 +19,7 @@
     /// A sender has waited in vain, and nothing has left since. Others need not try.
     private var isStuck: Bool = false
 
-    init(limit: Int, wake: @escaping @Sendable () -> Void) { (self.limit, self.wake) = (limit, wake) }
+    init(limit: Int, alarm: Alarm) { (self.limit, self.alarm) = (limit, alarm) }
 
     var isOnline: Bool {
       get { condition.withLock { isConnected } }
@@ -36,7 +36,7 @@
         count += 1
         return messages.count == 1
       }
-      if isFirst { wake() }
+      if isFirst { alarm.ring() }
     }
 
     private func waitForRoom(for message: Message) throws(NATSError) {

@@ -17,80 +17,49 @@
       deinit { session.close() }
     }
 
-    let state: ObservableValue<NATSConnection.State> = ObservableValue(.connected)
-    let problems: Emitter<NATSError> = Emitter()
-    let maximumSubjectLength: Int
-    private let timeout: Duration
-    let writer: Writer
+    let options: NATSOptions
+    let reporter: Reporter = Reporter()
+    private let writer: Writer
     private let inbox: Inbox
     private let finishRouter: @Sendable () -> Void
-    /// Runs the handlers of `state` and `problems` for threads that must not wait for them.
-    private let notices: DispatchQueue = DispatchQueue(label: "ObservableNATS.notices")
-    private let reports: Emitter<NATSError> = Emitter()
     private let isClosing: Atomic<Bool> = Atomic(false)
     private let hasEnded: Atomic<Bool> = Atomic(false)
     private let life: DispatchGroup = DispatchGroup()
 
     var outbox: Outbox { writer.outbox }
+    var problems: Emitter<NATSError> { reporter.problems }
 
     init(router: Router, options: NATSOptions) {
-      (timeout, maximumSubjectLength) = (options.timeout, options.maximumSubjectLength)
-      writer = Writer(router: router, options: options) { [reports] in reports.send($0) }
-      inbox = Inbox(router: router, limit: options.receiveBufferSize, problems: problems) { [reports] in
-        reports.send($0)
-      }
+      self.options = options
+      inbox = Inbox(router: router, limit: options.receiveBufferSize, reporter: reporter)
+      writer = Writer(router: router, options: options, inbox: inbox, reporter: reporter)
       finishRouter = { [weak router] in router?.finish() }
       life.enter()
-      reports.events.subscribe(on: notices, bufferingPolicy: .bufferingNewest(1024)) { [problems] in problems.send($0) }
-        .detach()
-      let token = writer.client.events.subscribe { [self] in handle($0) }
-      life.notify(queue: .global()) { token.cancel() }
       router.demand.subscribe { [owner = Owner(self)] in owner.session.writer.note($0.key, isObserved: $0.isObserved) }
         .detach()
     }
 
-    func open(servers: [String], options: NATSOptions) async throws {
-      try await wait(for: writer.connect(to: servers, options: options))
+    func open(at addresses: [Address]) async throws {
+      let outcome = writer.start(at: addresses) { [self] in
+        close()
+        Task.detached { [self] in
+          await inbox.finish()
+          await reporter.finish { self.end() }
+        }
+      }
+      try await wait(for: outcome, isPatient: options.waitsForServer)
     }
 
     func flush() async throws { try await wait(for: writer.flush()) }
 
-    /// The C client's own timeouts cover neither a name lookup nor a TLS handshake, nor a wait for its lock.
-    private func wait(for outcome: ObserverStream<NATSError?>) async throws {
+    /// The writer's own limits cover neither a name lookup nor the work before this in line.
+    private func wait(for outcome: ObserverStream<NATSError?>, isPatient: Bool = false) async throws {
       do {
-        guard let result = try await outcome.next(timeout: timeout) else { throw CancellationError() }
+        let result = isPatient ? await outcome.first { _ in true } : try await outcome.next(timeout: options.timeout)
+        guard let result else { throw CancellationError() }
         if let error = result { throw error }
       } catch is ObserverTimeout {
-        throw NATSError(.timedOut, "No server answered within \(timeout.milliseconds) ms")
-      }
-    }
-
-    private func handle(_ event: Client.Event) {
-      switch event {
-      case .arrived(let arrival):
-        inbox.add(arrival)
-      case .markerPassed:
-        break
-      case .failed(let error):
-        reports.send(error)
-      case .disconnected:
-        outbox.isOnline = false
-        announce(.reconnecting)
-      case .reconnected:
-        writer.resume()
-        announce(.connected)
-      case .closed(let cause):
-        guard !isClosing.load(ordering: .relaxed) else { return }
-        reports.send(NATSError(.closed, "The server ended the connection" + (cause.map { ": \($0)" } ?? "")))
-        close(flushing: false)
-      }
-    }
-
-    private func announce(_ new: NATSConnection.State) {
-      // The C client reports its own closing as an outage too.
-      guard !isClosing.load(ordering: .relaxed) else { return }
-      notices.async { [state] in
-        try? state.modify { if $0 == .closed { throw NATSError.closed } else { $0 = new } }
+        throw NATSError.timedOut(after: options.timeout)
       }
     }
 
@@ -99,27 +68,19 @@
       await withCheckedContinuation { continuation in life.notify(queue: .global()) { continuation.resume() } }
     }
 
-    private func close(flushing: Bool = true) {
+    private func close() {
       guard !isClosing.exchange(true, ordering: .relaxed) else { return }
-      outbox.close()
-      writer.close(flushing: flushing) { [self] in
-        Task.detached { [self] in
-          await inbox.finish()
-          await reports.finishAndWait()
-          notices.async { self.end() }
-        }
-      }
+      writer.close()
       // Neither a stalled server nor a stalled handler holds up the end.
-      DispatchQueue.global().asyncAfter(deadline: .now() + .milliseconds(timeout.milliseconds)) { [weak self] in
-        self?.end()
-      }
+      DispatchQueue.global().asyncAfter(deadline: .now() + options.timeout) { [weak self] in self?.end() }
     }
 
     private func end() {
       guard !hasEnded.exchange(true, ordering: .relaxed) else { return }
+      reporter.reportDrops()
       let unsent = outbox.unsentCount
       if unsent > 0 { problems.send(NATSError(.closed, "The connection closed with \(unsent) messages unsent")) }
-      state.value = .closed
+      reporter.state.value = .closed
       finishRouter()
       problems.finish()
       life.leave()

@@ -1,152 +1,230 @@
 #if NATS
-  @preconcurrency import Dispatch
   import Foundation
   import Observable
+  import Synchronization
 
-  /// Does all that may block in the C client, on a serial queue of its own: it connects, subscribes, publishes and flushes.
+  /// Does all that may block in the C client: it connects, subscribes, publishes and flushes.
+  ///
+  /// It has a thread of its own. On a queue, stalled servers could take every thread that the process's queues share.
   final class Writer: @unchecked Sendable {
     /// Sends `nil` for success.
     typealias Outcome = Emitter<NATSError?>
 
-    let client: Client = Client()
     let outbox: Outbox
-    private let interests: Interests = Interests()
-    private let timeout: Duration
-    private let report: @Sendable (NATSError) -> Void
-    let queue: DispatchQueue = DispatchQueue(label: "ObservableNATS.writer")
-    /// Many wake-ups make one round.
-    private let alarm: any DispatchSourceUserDataOr
-    private let lock: NSLock = NSLock()
-    /// Shared by all who wait for the next flush, and made by the first.
-    private var nextFlush: Outcome?
-    private var isClosed: Bool = false
-
-    // Only the queue touches these.
-    private weak var router: Router?
-    /// Taken from the outbox, and not yet published.
+    private let options: NATSOptions
+    private let interests: Interests
+    private let inbox: Inbox
+    private let reporter: Reporter
+    private let alarm: Alarm = Alarm()
+    /// The next flush is shared by all who wait for it, and made by the first. Closing sets the deadline.
+    private let requests: Mutex<(flush: Outcome?, deadline: DispatchTime?)> = Mutex((nil, nil))
+    /// Taken from the outbox, and not yet published. Only the thread touches it.
     private var batch: ArraySlice<Message> = []
-    private var willLookAgain: Bool = false
 
-    init(router: Router, options: NATSOptions, report: @escaping @Sendable (NATSError) -> Void) {
-      (self.router, timeout, self.report) = (router, options.timeout, report)
-      alarm = DispatchSource.makeUserDataOrSource(queue: queue)
-      outbox = Outbox(limit: options.sendBufferSize) { [alarm] in alarm.or(data: 1) }
-      alarm.setEventHandler { [weak self] in self?.round() }
-      alarm.activate()
+    private var deadline: DispatchTime? { requests.withLock { $0.deadline } }
+    private var isClosed: Bool { deadline != nil }
+
+    init(router: Router, options: NATSOptions, inbox: Inbox, reporter: Reporter) {
+      (self.options, self.inbox, self.reporter) = (options, inbox, reporter)
+      interests = Interests(router: router)
+      outbox = Outbox(limit: options.sendBufferSize, alarm: alarm)
     }
 
-    func connect(to servers: [String], options: NATSOptions) -> ObserverStream<NATSError?> {
-      let outcome = Outcome()
-      defer {
-        queue.async { [self] in
-          outcome.send(
-            failure { () throws(NATSError) in
-              try client.connect(to: servers, options: options)
-              outbox.setLargestPayload(client.largestPayload)
-            })
-        }
+    /// Returns the outcome of connecting. It calls `completion` when it has closed, or has been turned away for good.
+    func start(at addresses: [Address], completion: @escaping @Sendable () -> Void) -> ObserverStream<NATSError?> {
+      let opened = Outcome()
+      let thread = Thread { [self] in
+        do throws(NATSError) { try run(at: addresses) { opened.send(nil) } } catch { opened.send(error) }
+        close()
+        requests.withLock { $0.flush.take() }?.send(.closed)
+        completion()
       }
-      return outcome.values()
+      thread.name = "NATS writer"
+      defer { thread.start() }
+      return opened.values()
     }
 
     func note(_ subject: String, isObserved: Bool) {
       interests.note(subject, isObserved: isObserved)
-      alarm.or(data: 1)
-    }
-
-    func resume() {
-      outbox.isOnline = true
-      queue.async { [self] in
-        outbox.setLargestPayload(client.largestPayload)
-        round()
-      }
+      alarm.ring()
     }
 
     func flush() throws -> ObserverStream<NATSError?> {
-      defer { alarm.or(data: 1) }
-      return try lock.withLock {
-        if isClosed { throw NATSError.closed }
-        let outcome = nextFlush ?? Outcome()
-        nextFlush = outcome
+      defer { alarm.ring() }
+      return try requests.withLock {
+        if $0.deadline != nil { throw NATSError.closed }
+        let outcome = $0.flush ?? Outcome()
+        $0.flush = outcome
         return outcome.values()
       }
     }
 
-    /// Sends what it can, closes the C client, and calls `completion` on the queue.
-    func close(flushing: Bool, completion: @escaping @Sendable () -> Void) {
-      let deadline = DispatchTime.now() + .milliseconds(timeout.milliseconds)
-      let waiting = lock.withLock {
-        isClosed = true
-        return nextFlush.take()
+    /// If it has a server, it sends what it can before it stops.
+    func close() {
+      outbox.close()
+      requests.withLock { $0.deadline = $0.deadline ?? .now() + options.timeout }
+      alarm.ring()
+    }
+
+    private func run(at addresses: [Address], didOpen: () -> Void) throws(NATSError) {
+      let dialer = Dialer(
+        addresses, options: options,
+        makeClient: { [self] in Client($0, options: options, inbox: inbox, alarm: alarm, reporter: reporter) },
+        isClosed: { self.isClosed })
+      var successor = serve(try open(dialer), dialer, begin: didOpen)
+      while let client = reconnect(dialer, trying: successor) {
+        successor = serve(client, dialer) { reporter.announce(.connected) }
       }
-      queue.async { [self] in
-        var error: NATSError? = .closed
-        if flushing, client.isOpen, outbox.isOnline {
-          error = write(flushing: true)
-          if let error { report(error) }
-          client.waitForArrivals(until: deadline)
+    }
+
+    // MARK: Without a server
+
+    private func open(_ dialer: Dialer) throws(NATSError) -> Client {
+      while true {
+        do {
+          return try dialer.round(of: dialer.servers.all)
+        } catch {
+          guard options.waitsForServer, error.isSilence else { throw error }
+          pause(until: dialer.nextRound)
         }
-        waiting?.send(error)
-        client.close()
-        alarm.cancel()
-        (batch, _) = ([], outbox.take())
-        completion()
       }
     }
 
-    private func round() {
-      guard client.isOpen, outbox.isOnline else { return }
-      let waiting = lock.withLock { nextFlush.take() }
-      let error = write(flushing: waiting != nil)
-      waiting?.send(error)
-      guard interests.hasDoubts || !batch.isEmpty, !willLookAgain else { return }
-      willLookAgain = true
-      queue.asyncAfter(deadline: .now() + 0.01) { [self] in
-        willLookAgain = false
-        round()
+    /// Returns `nil` when it is closed, or turned away for good.
+    private func reconnect(_ dialer: Dialer, trying successor: Client?) -> Client? {
+      if let successor {
+        if !isClosed, (try? resubscribe(successor)) != nil { return successor }
+        successor.close()
       }
-    }
-
-    private func write(flushing: Bool) -> NATSError? {
-      // In this order, so that a subscription reaches the server before what was sent after it.
-      batch = batch.isEmpty ? outbox.take()[...] : batch + outbox.take()
-      if let router { interests.settle(client, with: router, everything: flushing, report: report) }
-      let count = batch.count
-      guard publish() else { return NATSError(.unreachable, "The server was lost") }
-      if flushing { return failure { () throws(NATSError) in try client.flush(timeout: timeout) } }
-      if count > 4 {
-        // In a stream, a pause gathers a batch, where a wake-up for each message would cost more than the message.
-        Thread.sleep(forTimeInterval: 0.0005)
-      } else if count > 0 {
-        // The C client would hold a lone message back for a millisecond. The answer does not matter.
-        try? client.flush(timeout: .milliseconds(1))
+      var addresses = dialer.servers.notLeft(within: options.reconnectDelay)
+      while !isClosed {
+        do {
+          if !addresses.isEmpty { return try dialer.round(of: addresses, prepare: resubscribe) }
+        } catch  where dialer.servers.haveAllRefused {
+          reporter.report(NATSError(.closed, "The server ended the connection: \(error)"))
+          return nil
+        } catch {
+          if !isClosed { reporter.report(error.prefixed("Reconnecting failed")) }
+        }
+        pause(until: dialer.nextRound)
+        addresses = dialer.servers.all
       }
       return nil
     }
 
-    /// Returns `false` if the server was lost, and part of the batch must wait for the next.
-    private func publish() -> Bool {
+    /// It flushes, so that a server that refuses the subscriptions costs none of the values that wait.
+    private func resubscribe(_ client: Client) throws(NATSError) {
+      _ = interests.update(everything: false)
+      for subject in interests.subjects { try client.subscribe(subject) }
+      try client.flush(timeout: options.timeout)
+    }
+
+    private func pause(until end: DispatchTime) {
+      while !isClosed, .now() < end { alarm.wait(until: end) }
+    }
+
+    // MARK: With a server
+
+    /// Uses the client until that or the connection ends. If its server is shutting down, it returns another.
+    private func serve(_ client: Client, _ dialer: Dialer, begin: () -> Void) -> Client? {
+      defer { client.close() }
+      outbox.setLargestPayload(client.largestPayload)
+      outbox.isOnline = true
+      if !isClosed { begin() }
+      var (successor, nextMove): (Client?, DispatchTime) = (nil, .now())
+      do {
+        while !isClosed, successor == nil {
+          try write(to: client, isLast: false)
+          if client.isLameDuck, nextMove <= .now() {
+            (successor, nextMove) = (findSuccessor(of: client, dialer), dialer.nextRound)
+          } else {
+            alarm.wait(until: client.isLameDuck ? nextMove : .distantFuture)
+          }
+        }
+        try write(to: client, isLast: true)
+        client.waitForArrivals()
+      } catch {
+        reporter.report(error.prefixed("Left \(client.address.endpoint)"))
+      }
+      outbox.isOnline = false
+      dialer.servers.leave(client.address, peers: client.peers)
+      if !isClosed { reporter.announce(.reconnecting) }
+      return successor
+    }
+
+    /// The new client subscribes only after the old one has closed, so that nothing arrives twice.
+    private func findSuccessor(of client: Client, _ dialer: Dialer) -> Client? {
+      dialer.servers.leave(client.address, peers: client.peers)
+      do {
+        let others = dialer.servers.all.filter { $0.endpoint != client.address.endpoint }
+        return others.isEmpty ? nil : try dialer.round(of: others)
+      } catch {
+        if !isClosed {
+          reporter.report(error.prefixed("\(client.address.endpoint) is shutting down, and moving failed"))
+        }
+        return nil
+      }
+    }
+
+    /// Throws if the client is of no more use.
+    private func write(to client: Client, isLast: Bool) throws(NATSError) {
+      if let loss = client.loss { throw loss }
+      let waiting = requests.withLock { $0.flush.take() }
+      // In this order, so that a subscription reaches the server before what was sent after it.
+      batch = batch.isEmpty ? outbox.take()[...] : batch + outbox.take()
+      let (added, removed) = interests.update(everything: waiting != nil)
+      let isIdle = batch.isEmpty && waiting == nil && !isLast
+      do {
+        for subject in removed { try client.unsubscribe(subject) }
+        for subject in added { try client.subscribe(subject) }
+        try publish(to: client)
+      } catch {
+        waiting?.send(error)
+        throw error
+      }
+      if isIdle { return }
+      do {
+        // Unasked, this sends a lone message at once, which the C client would hold back for a millisecond. In a stream,
+        // the next batch gathers meanwhile.
+        try client.flush(timeout: waiting != nil || isLast ? options.timeout : .milliseconds(1))
+        outbox.setLargestPayload(client.largestPayload)
+        waiting?.send(nil)
+      } catch {
+        waiting?.send(error)
+        // A slow answer alone is no reason to leave. The pings decide that.
+        if isLast || error.kind != .timedOut { throw error }
+      }
+    }
+
+    /// If it throws, the rest of the batch waits for the next server.
+    private func publish(to client: Client) throws(NATSError) {
+      var tooLarge: (count: Int, subject: String) = (0, "")
+      defer {
+        if tooLarge.count > 0 {
+          let text = "Dropped \(tooLarge.count) messages, the last on \(tooLarge.subject.quoted)"
+          reporter.report(NATSError(.tooLarge, "\(text): the server's limit is now \(client.largestPayload) bytes"))
+        }
+      }
       while !batch.isEmpty {
+        if let deadline, deadline < .now() { throw .timedOut(after: options.timeout) }
+        try client.keepPace()
         var (count, size) = (0, 0)
-        defer { outbox.release(count: count, size: size) }
-        while size < 1 << 16, let message = batch.first {
-          let error = failure { () throws(NATSError) in try client.publish(message) }
-          if error?.kind == .bufferFull || error?.kind == .closed { return false }
-          batch.removeFirst()
+        defer {
+          batch.removeFirst(count)
+          outbox.release(count: count, size: size)
+        }
+        for message in batch {
+          if size >= 1 << 16 { break }
+          let failure = try client.publish(message)
           (count, size) = (count + 1, size + message.size)
-          guard let error else { continue }
-          // Part of it may have gone out, so it is not tried again.
-          report(NATSError(error.kind, "A message on \(message.subject.quoted) was lost: \(error)"))
-          if error.kind != .tooLarge { return false }
+          guard let failure else { continue }
+          guard failure.kind == .tooLarge else {
+            throw failure.prefixed("A message on \(message.subject.quoted) was lost")
+          }
+          tooLarge = (tooLarge.count + 1, message.subject)
         }
       }
       batch = []
-      return true
-    }
-
-    private func failure(of body: () throws(NATSError) -> Void) -> NATSError? {
-      do { try body() } catch { return error }
-      return nil
     }
   }
 #endif

@@ -47,20 +47,25 @@
         extendLifetime((connection, stranger))
       }
 
-      @Test func aSubscriptionThatDemandNeverAnnouncesComesAndGoes() throws {
-        let (server, client, router, interests) = (try Server(), Client(), Router(), Interests())
-        try client.connect(to: [server.url], options: .patient())
-        defer { client.close() }
-        func settle(everything: Bool) throws -> [[String]] {
-          interests.settle(client, with: router, everything: everything) { Issue.record($0) }
-          try client.flush(timeout: .seconds(30))
-          return server.clients
+      @Test func aSubscriptionThatDemandWouldNeverAnnounceComesAndGoes() {
+        let (router, gate) = (Router(), Gate())
+        let interests = Interests(router: router)
+        let demand = router.demand.subscribe {
+          if $0.key != "hold" {
+            interests.note($0.key, isObserved: $0.isObserved)
+          } else if $0.isObserved {
+            gate.pass()
+          }
         }
+        let announcer = Worker { router.subscribe(key: "hold") { _ in }.cancel() }
+        gate.waitForArrival()
         let token = router.subscribe(key: "n.a") { _ in }
-        #expect(try settle(everything: true) == [["n.a"]])
+        #expect(interests.update(everything: true).added.contains("n.a"))
         token.cancel()
-        #expect(try settle(everything: false) == [[]])
-        #expect(!interests.hasDoubts)
+        gate.open()
+        announcer.join()
+        #expect(eventually { interests.update(everything: false).removed.contains("n.a") })
+        demand.cancel()
       }
 
       @Test func subscriptionsReturnToZeroAfterALongHistory() async throws {

@@ -39,8 +39,18 @@
         let changes: [String: (inout NATSOptions) -> Void] = [
           "timeout": { $0.timeout = .zero }, "pingInterval": { $0.pingInterval = .seconds(Int.max) },
           "sendBufferSize": { $0.sendBufferSize = -1 }, "receiveBufferSize": { $0.receiveBufferSize = 0 },
-          "password": { $0.user = "ann" }, "caFile": { $0.caFile = "" }, "credentialsFile": { $0.credentialsFile = "" },
+          "password": { $0.user = "ann" }, "caFile": { $0.caFile = "" },
+          "keyFile": { $0.certificateFile = "/dev/null" }, "name": { $0.name = String(repeating: "n", count: 257) },
+          "credentialsFile": { $0.credentialsFile = "" },
         ]
+        let files: [(WritableKeyPath<NATSOptions, String?>, path: String)] = [
+          (\.caFile, "/"), (\.credentialsFile, "/no/creds"), (\.certificateFile, "/no/certificate"),
+          (\.keyFile, "/no/key"),
+        ]
+        for (option, path) in files {
+          let error = await refusal { try await server.connect { $0[keyPath: option] = path } }
+          #expect(error?.description.contains("\"\(path)\" is not a file") == true)
+        }
         for (name, change) in changes {
           #expect(await refusal { try await server.connect(change) }?.description.contains(name) == true)
         }
@@ -94,13 +104,10 @@
       @Test func connectionsThatEndUnderAFloodLeaveNothingBehind() async {
         // In a process of its own, where nothing else makes threads or sockets.
         await #expect(processExitsWith: .success) {
-          func count(_ folder: String) -> Int {
-            (try? FileManager.default.contentsOfDirectory(atPath: "/proc/self/" + folder).count) ?? .max
-          }
           let (pair, census, isDone) = (try await Pair(), Census(), Locked(false))
           let numbers = try pair.here.numbers
           let flood = Worker { while !isDone.value { try? numbers.send(1, key: "a") } }
-          let (threads, files) = (count("task"), count("fd"))
+          let (threads, files) = (countInProcess("task"), countInProcess("fd"))
           var sessions: [() -> Bool] = []
           for round in 0..<40 {
             let (connection, heard) = (try await pair.server.connect(), Locked(0))
@@ -113,7 +120,7 @@
           flood.join()
           #expect(await soon { census.alive == 0 && sessions.allSatisfy { $0() } && pair.server.clients.count == 2 })
           // Dispatch keeps a few descriptors and idle threads of its own.
-          #expect(await soon { count("fd") <= files + 4 && count("task") <= threads + 10 })
+          #expect(await soon { countInProcess("fd") <= files + 4 && countInProcess("task") <= threads + 10 })
         }
       }
     }

@@ -1,10 +1,9 @@
 #if NATS && os(Linux)
   import Foundation
   import Observable
+  import ObservableNATS
   import TestSupport
   import Testing
-
-  @testable import ObservableNATS
 
   extension Bridge {
     struct OutageTests {
@@ -38,15 +37,13 @@
         for _ in 0..<1000 { #expect(await refusal { try numbers.send(2000, key: "a") }?.kind == .bufferFull) }
         #expect(local.value == Array(1000..<1100))
 
-        // The writer is held, so that a listener is there before the buffer empties.
-        let gate = Gate()
-        sender.session.writer.queue.async { gate.pass() }
-        gate.waitForArrival()
-        try server.start()
+        // The server allows too few subscriptions for the sender, until a listener is there.
+        let surplus = numbers.events(keys: ["b", "c"]).subscribe { _ in }
+        try server.start("max_subscriptions: 2")
         let listener = try await server.connect()
         let remote = try listener.numbers.events(key: "a").log()
         try await listener.flush()
-        gate.open()
+        surplus.cancel()
         try await sender.flush()
         try numbers.send(1100, key: "a")
         try await sender.catchUp(listener)
@@ -101,16 +98,49 @@
       }
 
       @Test func aSilentServerIsNoticedAndUsedAgain() async throws {
-        let server = try Server()
-        let (wary, other) = (
-          try await server.connect { $0.pingInterval = .milliseconds(500) }, try await server.connect()
-        )
-        server.freeze()
-        #expect(await wary.reaches(.reconnecting))
-        server.thaw()
-        try await wary.catchUp(other)
-        try await other.catchUp(wary)
-        extendLifetime(server)
+        let pair = try await Pair { $0.pingInterval = .milliseconds(200) }
+        pair.server.freeze()
+        #expect(await pair.here.reaches(.reconnecting))
+        pair.server.thaw()
+        try await pair.here.catchUp(pair.there)
+      }
+
+      @Test func eachFailedRoundIsAProblem() async throws {
+        let pair = try await Pair()
+        let problems = pair.here.problems.log()
+        try await pair.stopServer()
+        #expect(await soon { problems.value.count { $0.description.hasPrefix("Reconnecting failed") } >= 3 })
+        #expect(problems.value.allSatisfy { $0.kind == .unreachable })
+      }
+
+      @Test func aServerInLameDuckModeIsLeftForOneThatItTellsOf() async throws {
+        let servers = try await Server.cluster(
+          of: 2, "lame_duck_grace_period: 100s, lame_duck_duration: 200s, authorization { token: secret }")
+        let connection = try await NATSConnection.connect(
+          to: ["secret@127.0.0.1:\(servers[0].port)"], options: .patient())
+        let (log, problems) = (try connection.numbers.events(key: "a").log(), connection.problems.log())
+        try await connection.flush()
+        servers[0].enterLameDuckMode()
+        #expect(await soon { servers[0].clients.isEmpty && servers[1].clients == [["n.a"]] })
+        let other = try await servers[1].connect { $0.token = "secret" }
+        try other.numbers.send(1, key: "a")
+        try await other.catchUp(connection)
+        #expect(log.value == [1])
+        #expect(problems.value.isEmpty)
+        extendLifetime(servers)
+      }
+
+      @Test func aServerInLameDuckModeIsUsedUntilAnotherAnswers() async throws {
+        let (old, new) = (try Server("lame_duck_grace_period: 100s, lame_duck_duration: 200s"), try Server())
+        new.stop()
+        let connection = try await NATSConnection.connect(to: [old.url, new.url], options: .patient())
+        let (other, problems) = (try await old.connect(), connection.problems.log())
+        old.enterLameDuckMode()
+        #expect(await soon { problems.value.count >= 2 })
+        try await connection.catchUp(other)
+        try new.start()
+        #expect(await soon { old.clients.count == 1 && new.clients.count == 1 })
+        extendLifetime((connection, other))
       }
 
       @Test func flushThrowsWithoutAServerAndWhenCancelled() async throws {
@@ -140,12 +170,9 @@
         try await pair.here.flush()
         try await pair.there.flush()
         try await pair.there.catchUp(pair.here)
-        func dropped() -> Int {
-          problems.value.compactMap { Int($0.description.split(separator: " ")[1]) }.reduce(0, +)
-        }
-        #expect(await soon { dropped() > 0 })
+        #expect(await soon { problems.droppedCount > 0 })
         gate.open()
-        #expect(await soon { log.value.count + dropped() == 20_000 })
+        #expect(await soon { log.value.count + problems.droppedCount == 20_000 })
         #expect((700...800).contains(log.value.count))
         #expect(log.value == Array(0..<log.value.count))
         #expect(problems.value.allSatisfy { $0.kind == .slowConsumer })

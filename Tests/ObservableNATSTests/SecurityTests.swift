@@ -10,6 +10,16 @@
       private static let secret = #"hunter2 "quoted" \ é"#
       private static let configured = #""hunter2 \"quoted\" \\ é""#
 
+      /// Makes a certificate that signs itself, and returns a server's configuration for it.
+      @discardableResult
+      private static func tls(in folder: Folder, _ name: String, for host: String, _ extra: String = "") -> String {
+        let path = "\(folder.path)/\(name)"
+        let command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=\(name)"
+        let files = ["-addext", "subjectAltName=\(host)", "-keyout", path + ".key", "-out", path + ".pem"]
+        #expect(Child(command.components(separatedBy: " ") + files).exitStatus() == 0)
+        return "tls { cert_file: \"\(path).pem\", key_file: \"\(path).key\", timeout: 30, \(extra) }"
+      }
+
       @Test func aPasswordIsChecked() async throws {
         let server = try Server("authorization { user: ann, password: \(Self.configured) }")
         try await server.connect { ($0.user, $0.password) = ("ann", Self.secret) }.flush()
@@ -52,14 +62,7 @@
 
       @Test func tlsNeedsATrustedCertificateForTheRightHost() async throws {
         let folder = try Folder()
-        func configuration(_ name: String, for host: String) -> String {
-          let path = "\(folder.path)/\(name)"
-          let command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=\(name)"
-          let files = ["-addext", "subjectAltName=\(host)", "-keyout", path + ".key", "-out", path + ".pem"]
-          #expect(Child(command.components(separatedBy: " ") + files).exitStatus() == 0)
-          return "tls { cert_file: \"\(path).pem\", key_file: \"\(path).key\", timeout: 30 }"
-        }
-        let pair = try await Pair(configuration("right", for: "IP:127.0.0.1")) {
+        let pair = try await Pair(Self.tls(in: folder, "right", for: "IP:127.0.0.1")) {
           $0.caFile = folder.path + "/right.pem"
         }
         try await pair.here.catchUp(pair.there)
@@ -69,13 +72,46 @@
         #expect(untrusted?.description.contains("self-signed") == true)
         #expect(await refusal { try await pair.server.connect() }?.kind == .tls)
 
-        let impostor = try Server(configuration("wrong", for: "DNS:elsewhere.invalid"))
+        let impostor = try Server(Self.tls(in: folder, "wrong", for: "DNS:elsewhere.invalid"))
         let mismatch = await refusal { try await impostor.connect { $0.caFile = folder.path + "/wrong.pem" } }
         #expect(mismatch?.description.contains("mismatch") == true)
 
         let plain = try Server()
         #expect(await refusal { try await NATSConnection.connect(to: ["tls://127.0.0.1:\(plain.port)"]) }?.kind == .tls)
         #expect(await refusal { try await plain.connect { $0.requiresTLS = true } }?.kind == .tls)
+      }
+
+      @Test func aClientCertificateIsChecked() async throws {
+        let folder = try Folder()
+        for name in ["ann", "eve"] { Self.tls(in: folder, name, for: "DNS:\(name).invalid") }
+        let server = try Server(
+          Self.tls(in: folder, "server", for: "IP:127.0.0.1", "verify: true, ca_file: \"\(folder.path)/ann.pem\""))
+        func connect(_ certificate: String?, _ key: String?) async -> NATSError? {
+          await refusal {
+            try await server.connect {
+              $0.caFile = folder.path + "/server.pem"
+              ($0.certificateFile, $0.keyFile) = (
+                certificate.map { "\(folder.path)/\($0)" }, key.map { "\(folder.path)/\($0)" }
+              )
+            }.flush()
+          }
+        }
+        #expect(await connect("ann.pem", "ann.key") == nil)
+        #expect(await connect("eve.pem", "eve.key")?.kind == .tls)
+        #expect(await connect(nil, nil)?.kind == .tls)
+        #expect(await connect("ann.pem", "eve.key")?.description.contains("eve.key") == true)
+        #expect(await connect("ann.key", "ann.key")?.description.contains("ann.key") == true)
+      }
+
+      @Test func aServerThatIsLearntByNumberIsCheckedByTheClustersName() async throws {
+        let folder = try Folder()
+        let servers = try await Server.cluster(of: 2, Self.tls(in: folder, "cluster", for: "DNS:localhost"))
+        let connection = try await NATSConnection.connect(
+          to: ["localhost:\(servers[0].port)"], options: .patient { $0.caFile = folder.path + "/cluster.pem" })
+        _ = try connection.numbers.events.log()
+        servers[0].stop()
+        #expect(await soon { servers[1].clients == [["n.*"]] })
+        extendLifetime((connection, folder))
       }
 
       @Test func nothingShowsASecret() async throws {

@@ -67,13 +67,17 @@
     /// Reads up to and including `end`, or as far as it gets in half a minute of silence.
     func read(through end: String) -> String {
       var (bytes, byte) = ([UInt8](), UInt8(0))
-      var request = pollfd(fd: fileDescriptor, events: Int16(POLLIN), revents: 0)
-      while !bytes.reversed().starts(with: end.utf8.reversed()), poll(&request, 1, 30_000) == 1,
+      while !bytes.reversed().starts(with: end.utf8.reversed()), becomesReadable(),
         Glibc.read(fileDescriptor, &byte, 1) == 1
       {
         bytes.append(byte)
       }
       return String(decoding: bytes, as: UTF8.self)
+    }
+
+    func becomesReadable() -> Bool {
+      var request = pollfd(fd: fileDescriptor, events: Int16(POLLIN), revents: 0)
+      return poll(&request, 1, 30_000) == 1
     }
 
     func write(_ text: String) { write(Data(text.utf8)) }

@@ -14,6 +14,18 @@
     return nil
   }
 
+  /// How many threads (`task`) or descriptors (`fd`) this process has.
+  func countInProcess(_ folder: String) -> Int {
+    (try? FileManager.default.contentsOfDirectory(atPath: "/proc/self/" + folder).count) ?? .max
+  }
+
+  extension Log<NATSError> {
+    /// The sum of the first figures of the reports of drops.
+    var droppedCount: Int {
+      value.filter { $0.kind == .slowConsumer }.map { Int($0.description.split { !$0.isNumber }[0])! }.reduce(0, +)
+    }
+  }
+
   extension NATSOptions {
     /// For a busy machine.
     static func patient(_ change: (inout NATSOptions) -> Void = { _ in }) -> NATSOptions {

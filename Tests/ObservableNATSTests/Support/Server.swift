@@ -19,11 +19,12 @@
     }
 
     /// Servers that all have routes to each other.
-    static func cluster(of count: Int) async throws -> [Server] {
+    static func cluster(of count: Int, _ configuration: String = "") async throws -> [Server] {
       var servers: [Server] = []
       for _ in 0..<count {
         let routes = servers.map { "\"nats://127.0.0.1:\($0.ports["cluster"]!)\"" }.joined(separator: ",")
-        servers.append(try Server("cluster { name: test, listen: \"127.0.0.1:-1\", routes: [\(routes)] }"))
+        servers.append(
+          try Server("cluster { name: test, listen: \"127.0.0.1:-1\", routes: [\(routes)] }\n" + configuration))
       }
       try #require(await soon { servers.allSatisfy { $0.peerCount == count - 1 } })
       return servers
@@ -62,13 +63,16 @@
 
     func thaw() { child?.signal(SIGCONT) }
 
+    /// It takes no new clients, and tells those that it has.
+    func enterLameDuckMode() { child?.signal(SIGUSR2) }
+
     func connect(_ change: (inout NATSOptions) -> Void = { _ in }) async throws -> NATSConnection {
       try await NATSConnection.connect(to: [url], options: .patient(change))
     }
 
     /// A client that speaks the protocol itself, as a program in another language would.
     func stranger() -> FileHandle {
-      let socket = Self.socket(port: port)
+      let socket = FileHandle.loopback(port: port, Glibc.connect)
       socket.exchange("CONNECT {\"verbose\":false}\r\n")
       return socket
     }
@@ -77,6 +81,22 @@
     var clients: [[String]] {
       let clients = report("connz?subs=1")["connections"] as? [[String: Any]]
       return clients?.map { ($0["subscriptions_list"] as? [String] ?? []).sorted() } ?? [["no report"]]
+    }
+
+    var clientNames: [String] {
+      (report("connz")["connections"] as? [[String: Any]] ?? []).compactMap { $0["name"] as? String }
+    }
+
+    var connectionsEver: Int? { report("varz")["total_connections"] as? Int }
+
+    var messagesReceived: Int? { report("varz")["in_msgs"] as? Int }
+
+    /// It asks the kernel, so the server may be frozen.
+    var clientsWithUnreadBytes: Int {
+      let table = String(decoding: Self.contents(of: "/proc/net/tcp"), as: UTF8.self)
+      return table.split(separator: "\n").map { $0.split(separator: " ") }.count {
+        $0[1].hasSuffix(String(format: ":%04X", port)) && $0[3] == "01" && !$0[4].hasSuffix(":00000000")
+      }
     }
 
     /// From version 2.10 on, a server has several routes to each peer.
@@ -91,7 +111,7 @@
     }
 
     private func report(_ page: String) -> [String: Any] {
-      let socket = Self.socket(port: ports["monitoring"]!)
+      let socket = FileHandle.loopback(port: ports["monitoring"]!, Glibc.connect)
       socket.write("GET /\(page) HTTP/1.0\r\n\r\n")
       _ = socket.read(through: "\r\n\r\n")
       return (try? JSONSerialization.jsonObject(with: socket.readToEnd() ?? Data())) as? [String: Any] ?? [:]
@@ -100,18 +120,6 @@
     /// `Data(contentsOf:)` leaks on an empty file.
     private static func contents(of path: String) -> Data {
       (try? FileHandle(forReadingAtPath: path)?.readToEnd()) ?? Data()
-    }
-
-    private static func socket(port: Int) -> FileHandle {
-      let socket = Glibc.socket(AF_INET, Int32(SOCK_STREAM.rawValue), 0)
-      var address = sockaddr_in()
-      (address.sin_family, address.sin_port) = (sa_family_t(AF_INET), UInt16(port).bigEndian)
-      address.sin_addr.s_addr = INADDR_LOOPBACK.bigEndian
-      let result = withUnsafeBytes(of: address) {
-        Glibc.connect(socket, $0.baseAddress!.assumingMemoryBound(to: sockaddr.self), socklen_t($0.count))
-      }
-      precondition(result == 0, "Nothing listens on port \(port)")
-      return FileHandle(fileDescriptor: socket, closeOnDealloc: true)
     }
   }
 

@@ -1,0 +1,105 @@
+#if NATS
+  import CNATS
+  import Foundation
+  import Synchronization
+
+  extension Client {
+    /// Puts a deadline on the C client's handshake.
+    ///
+    /// The C client waits for ever in a TLS handshake, and spins for ever if its first ping gets no answer. Shutting its
+    /// socket down ends both, but it does not say which socket that is. So at the deadline every *suspect* is shut down:
+    /// a socket to that port, with the C client's options, that is newer than the attempt and that no finished attempt
+    /// has claimed. Another attempt that is hit by mistake starts again.
+    enum Handshake {
+      /// How many sockets have been shut down. Its lock also orders that with claiming.
+      private static let casualties: Mutex<Int> = Mutex(0)
+      private static let queue: DispatchQueue = DispatchQueue(label: "ObservableNATS.handshakes")
+
+      /// Calls `attempt` with the time that is left. It must `claim` its connection, and then try that out.
+      static func run(port: UInt16, limit: Duration, _ attempt: (Duration) throws(NATSError) -> Void) throws(NATSError)
+      {
+        let deadline = ContinuousClock.now + limit
+        while true {
+          let before = casualties.withLock { $0 }
+          do throws(NATSError) {
+            return try watch(port: port, limit: max(deadline - .now, .milliseconds(1)), attempt)
+          } catch {
+            if .now >= deadline { throw .timedOut(after: limit) }
+            if casualties.withLock({ $0 }) == before { throw error }
+          }
+        }
+      }
+
+      /// Marks the connection's socket, with an option that the C client leaves off.
+      static func claim(_ connection: OpaquePointer?, port: UInt16) {
+        var (host, ownPort): (UnsafeMutablePointer<CChar>?, Int32) = (nil, 0)
+        guard natsConnection_GetLocalIPAndPort(connection, &host, &ownPort) == NATS_OK else { return }
+        free(host)
+        casualties.withLock { _ in
+          forEachSuspect(port: port) { socket, _ in
+            guard Self.port(of: socket, getsockname) == UInt16(ownPort) else { return }
+            var on: Int32 = 1
+            setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &on, socklen_t(MemoryLayout<Int32>.size))
+          }
+        }
+      }
+
+      private static func watch(port: UInt16, limit: Duration, _ attempt: (Duration) throws(NATSError) -> Void)
+        throws(NATSError)
+      {
+        var older: Set<ino_t> = []
+        forEachSuspect(port: port) { older.insert($1) }
+        let timer = DispatchSource.makeTimerSource(queue: queue)
+        timer.setEventHandler { @Sendable [older] in
+          casualties.withLock { count in
+            forEachSuspect(port: port) { socket, identity in
+              if !older.contains(identity), shutdown(socket, Int32(SHUT_RDWR)) == 0 { count += 1 }
+            }
+          }
+        }
+        // The C client's own timeout gets the first turn. It repeats, since a slow name lookup makes the socket late.
+        let period: DispatchTimeInterval = .milliseconds(limit.milliseconds + 10)
+        timer.schedule(deadline: .now() + period, repeating: period)
+        timer.activate()
+        defer { timer.cancel() }
+        try attempt(limit)
+      }
+
+      private static func forEachSuspect(port: UInt16, _ body: (_ socket: Int32, _ identity: ino_t) -> Void) {
+        let listed = try? FileManager.default.contentsOfDirectory(atPath: "/dev/fd").compactMap { Int32($0) }
+        for descriptor in listed ?? Array(0..<min(getdtablesize(), 1 << 16)) where isSuspect(descriptor, port: port) {
+          // Its owner may close it at any moment, and the number be used again. A copy stays what it is.
+          let copy = fcntl(descriptor, F_DUPFD_CLOEXEC, 0)
+          guard copy >= 0 else { continue }
+          var status = stat()
+          if isSuspect(copy, port: port), fstat(copy, &status) == 0 { body(copy, status.st_ino) }
+          _ = Foundation.close(copy)
+        }
+      }
+
+      private static func isSuspect(_ socket: Int32, port: UInt16) -> Bool {
+        guard Self.port(of: socket, getpeername) == port else { return false }
+        let lingering = option(SO_LINGER, of: socket, linger())
+        return lingering.l_onoff != 0 && lingering.l_linger == 0 && option(SO_KEEPALIVE, of: socket, Int32(0)) == 0
+      }
+
+      private static func option<Value: BitwiseCopyable>(_ name: Int32, of socket: Int32, _ empty: Value) -> Value {
+        var (value, size) = (empty, socklen_t(MemoryLayout<Value>.size))
+        getsockopt(socket, SOL_SOCKET, name, &value, &size)
+        return value
+      }
+
+      private static func port(
+        of socket: Int32, _ ask: (Int32, UnsafeMutablePointer<sockaddr>, UnsafeMutablePointer<socklen_t>) -> Int32
+      ) -> UInt16? {
+        // An IPv4 address has its port in the same place.
+        var (address, size) = (sockaddr_in6(), socklen_t(MemoryLayout<sockaddr_in6>.size))
+        let status = withUnsafeMutablePointer(to: &address) {
+          $0.withMemoryRebound(to: sockaddr.self, capacity: 1) { ask(socket, $0, &size) }
+        }
+        let family = Int32(address.sin6_family)
+        return status == 0 && (family == AF_INET || family == AF_INET6) ? address.sin6_port.bigEndian : nil
+      }
+    }
+  }
+#endif

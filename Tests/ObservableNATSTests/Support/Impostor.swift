@@ -1,0 +1,60 @@
+#if NATS && os(Linux)
+  import Foundation
+  import Testing
+
+  /// A port of the loopback address, where a test plays a peer that misbehaves as no real server can be made to.
+  final class Impostor: Sendable {
+    private let socket: FileHandle
+    let port: Int
+
+    var url: String { "nats://127.0.0.1:\(port)" }
+
+    /// It can take a stopped server's port.
+    init(port: Int = 0) throws {
+      socket = .loopback(port: port) { socket, address, size in
+        var on: Int32 = 1
+        setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, 4)
+        return bind(socket, address, size) | listen(socket, 16)
+      }
+      var (address, size) = (sockaddr_in(), socklen_t(MemoryLayout<sockaddr_in>.size))
+      let status = withUnsafeMutableBytes(of: &address) { [socket] in
+        getsockname(socket.fileDescriptor, $0.baseAddress!.assumingMemoryBound(to: sockaddr.self), &size)
+      }
+      try #require(status == 0)
+      self.port = Int(address.sin_port.bigEndian)
+    }
+
+    /// Accepts the next client, and greets it. `extra` goes into the greeting.
+    func greet(_ extra: String = "") throws -> FileHandle {
+      try #require(socket.becomesReadable())
+      let client = FileHandle(fileDescriptor: accept(socket.fileDescriptor, nil, nil), closeOnDealloc: true)
+      _ = fcntl(client.fileDescriptor, F_SETFD, FD_CLOEXEC)
+      client.write("INFO {\(extra)\"server_id\":\"x\",\"version\":\"2.9.10\",\"proto\":1,\"max_payload\":1024}\r\n")
+      return client
+    }
+
+    func close() throws { try socket.close() }
+  }
+
+  extension FileHandle {
+    /// A socket on which `call` has succeeded, for that port of the loopback address.
+    static func loopback(port: Int, _ call: (Int32, UnsafePointer<sockaddr>, socklen_t) -> Int32) -> FileHandle {
+      let socket = socket(AF_INET, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0)
+      var address = sockaddr_in()
+      (address.sin_family, address.sin_port) = (sa_family_t(AF_INET), UInt16(port).bigEndian)
+      address.sin_addr.s_addr = INADDR_LOOPBACK.bigEndian
+      let result = withUnsafeBytes(of: address) {
+        call(socket, $0.baseAddress!.assumingMemoryBound(to: sockaddr.self), socklen_t($0.count))
+      }
+      precondition(result == 0, "Port \(port) cannot be used")
+      return FileHandle(fileDescriptor: socket, closeOnDealloc: true)
+    }
+
+    /// Discards what comes, and tells whether the other side hangs up.
+    func isHungUp() -> Bool {
+      var buffer = [UInt8](repeating: 0, count: 4096)
+      while becomesReadable() { if Glibc.read(fileDescriptor, &buffer, 4096) <= 0 { return true } }
+      return false
+    }
+  }
+#endif
