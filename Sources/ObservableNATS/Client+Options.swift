@@ -19,8 +19,9 @@
 
       try Self.check(natsOptions_SetLameDuckModeCB(handle, { Client.post(.lameDuck, $1) }, context))
       try Self.check(natsOptions_SetClosedCB(handle, { Client.post(.closed(Client.loss(of: $0)), $1) }, context))
-      // Drops are counted where the messages arrive.
-      let onError: natsErrHandler = { if $2 != NATS_SLOW_CONSUMER { Client.post(.failed(Client.error($2)), $3) } }
+      let onError: natsErrHandler = {
+        Client.post($2 == NATS_SLOW_CONSUMER ? .overflowed : .failed(Client.error($2)), $3)
+      }
       try Self.check(natsOptions_SetErrorHandler(handle, onError, context))
     }
 

@@ -12,22 +12,17 @@
     /// These come on threads that the C client shares among all connections, so a handler must not block.
     enum Event: Sendable {
       case arrived(Arrival)
-      case lameDuck, markerPassed
+      case lameDuck, markerPassed, overflowed
       case failed(NATSError)
       case closed(NATSError)
     }
 
     /// A message that is still the C client's. It is valid only during its event.
     struct Arrival: @unchecked Sendable {
-      fileprivate let handle: OpaquePointer?
-      fileprivate let subscription: OpaquePointer?
+      let handle: OpaquePointer?
+      let subscription: OpaquePointer?
       /// The server sends a copy for each subscription that matches. This tells whose it is.
       let isForEveryKey: Bool
-
-      func copy() -> Message {
-        let payload = natsMsg_GetData(handle).map { Data(bytes: $0, count: Int(natsMsg_GetDataLength(handle))) }
-        return Message(subject: String(cString: natsMsg_GetSubject(handle)), payload: payload ?? Data())
-      }
     }
 
     /// Callbacks may run after their subscription or connection is destroyed. So their context is a key of this emitter,
@@ -43,14 +38,15 @@
     private let number: Int = count.add(1, ordering: .relaxed).newValue
     private var token: ObserverToken?
     private var settings: OpaquePointer?
-    private var connection: OpaquePointer?
+    @exclusivity(unchecked) private var connection: OpaquePointer?
     private var subscriptions: [String: OpaquePointer] = [:]
     /// The reader uses a subscription without retaining it. So one that has ended is kept until the next flush has shown
     /// that the reader is past it.
     private var retired: [OpaquePointer] = []
-    private var unconfirmedBytes: Int = 0
+    @exclusivity(unchecked) private var unconfirmedBytes: Int = 0
     /// What each subscription had dropped at its last message. Only the delivery thread touches it.
     private var drops: [Int64: Int64] = [:]
+    private let hasOverflowed: Atomic<Bool> = Atomic(false)
     private let hasHeard: Atomic<Bool> = Atomic(false)
     private let news: Mutex<(isLameDuck: Bool, loss: NATSError?)> = Mutex((false, nil))
     private let markerPassed: DispatchSemaphore = DispatchSemaphore(value: 0)
@@ -86,10 +82,12 @@
         switch event {
         case .arrived(let arrival):
           hasHeard.store(true, ordering: .relaxed)
-          reporter.countDrops(newDrops(of: arrival.subscription))
+          if hasOverflowed.load(ordering: .relaxed) { reporter.countDrops(newDrops(of: arrival.subscription)) }
           inbox.add(arrival)
         case .failed(let error):
           reporter.report(error)
+        case .overflowed:
+          hasOverflowed.store(true, ordering: .relaxed)
         case .markerPassed:
           markerPassed.signal()
         case .lameDuck:
@@ -130,12 +128,10 @@
 
     /// If it throws, the message can go to another server. If it returns an error, the message is spent: it is too large,
     /// or part of it may have gone out.
-    func publish(_ message: Message) throws(NATSError) -> NATSError? {
-      let status = message.payload.withUnsafeBytes {
-        natsConnection_Publish(connection, message.subject, $0.baseAddress, Int32($0.count))
-      }
+    func publish(_ place: Batch.Place, of batch: Batch) throws(NATSError) -> NATSError? {
+      let status = batch.publish(place, on: connection)
       if status == NATS_CONNECTION_CLOSED { throw Self.loss(of: connection) }
-      unconfirmedBytes += message.subject.utf8.count + message.payload.count + 16
+      unconfirmedBytes += place.subject.count + place.payload.count + 16
       return status == NATS_OK ? nil : Self.error(status)
     }
 
@@ -176,7 +172,7 @@
       natsMsg_Destroy(message)
     }
 
-    /// A subscription drops only while messages wait in it, so each drop is followed by a call of this.
+    /// A subscription drops only while it is full, so many calls of this follow each drop.
     private func newDrops(of subscription: OpaquePointer?) -> Int {
       var total: Int64 = 0
       guard natsSubscription_GetDropped(subscription, &total) == NATS_OK, total > 0 else { return 0 }

@@ -1,50 +1,53 @@
 #if NATS
   import Foundation
   import Observable
+  import Synchronization
 
   /// Turns values into payloads and back.
   final class Codec<Value: Sendable>: Sendable {
-    private final class Reading {
-      let codec: Codec
-      /// Absent if the payload is no such value.
-      let value: Value?
+    let encode: @Sendable (Value) throws -> Data
+    private let decoder: @Sendable (Data) throws -> Value
+    /// Codecs with one identity read alike.
+    private let identity: Int
 
-      init(_ codec: Codec, _ value: Value?) { (self.codec, self.value) = (codec, value) }
+    init(encode: @escaping @Sendable (Value) throws -> Data, decode: @escaping @Sendable (Data) throws -> Value) {
+      (self.encode, decoder, identity) = (encode, decode, -codecCount.add(1, ordering: .relaxed).newValue)
     }
 
-    private let encode: @Sendable (Value) throws -> Data
-    private let decode: @Sendable (Data) throws -> Value
-    /// All JSON codecs of one type read alike.
-    private let isJSON: Bool
+    /// JSON.
+    init() where Value: Codable {
+      let (writer, reader) = (JSONEncoder(), JSONDecoder())
+      (encode, decoder) = ({ try writer.encode($0) }, { try reader.decode(Value.self, from: $0) })
+      identity = Int(bitPattern: ObjectIdentifier(Value.self))
+    }
 
-    init(
-      encode: @escaping @Sendable (Value) throws -> Data, decode: @escaping @Sendable (Data) throws -> Value,
-      isJSON: Bool = false
-    ) {
-      (self.encode, self.decode, self.isJSON) = (encode, decode, isJSON)
+    func decode(_ message: Message, problems: Emitter<NATSError>) -> Value? {
+      do {
+        return try decoder(message.payload)
+      } catch {
+        let text = "A message on \(message.subject.quoted) cannot be decoded as \(Value.self)"
+        problems.send(NATSError(.undecodable, text, underlyingError: error))
+        return nil
+      }
     }
 
     func pack(_ value: Value, subject: String) throws -> Parcel {
       let parcel = Parcel(Message(subject: subject, payload: try encode(value)))
-      parcel.reading = Reading(self, value)
+      (parcel.reader, parcel.reading) = (identity, .some(value))
       return parcel
     }
 
     func unpack(_ parcel: Parcel, problems: Emitter<NATSError>) -> Value? {
-      if let last = parcel.reading, let reading = last as? Reading,
-        reading.codec === self || isJSON && reading.codec.isJSON
-      {
-        return reading.value
+      if parcel.reader == identity { return parcel.reading.map { $0 as! Value } }
+      parcel.reader = identity
+      guard let value = decode(parcel.message, problems: problems) else {
+        parcel.reading = nil
+        return nil
       }
-      var value: Value?
-      do {
-        value = .some(try decode(parcel.message.payload))
-      } catch {
-        let text = "A message on \(parcel.message.subject.quoted) cannot be decoded as \(Value.self)"
-        problems.send(NATSError(.undecodable, text, underlyingError: error))
-      }
-      parcel.reading = Reading(self, value)
+      parcel.reading = .some(value)
       return value
     }
   }
+
+  private let codecCount: Atomic<Int> = Atomic(0)
 #endif

@@ -7,39 +7,47 @@
   ///
   /// The C client has one delivery thread for the whole process, and a limit for each subscription. With this between, a
   /// slow handler holds back only its own connection, and one limit covers any number of keys.
-  final class Inbox: Sendable {
+  final class Inbox: @unchecked Sendable {
+    private let queue: DispatchQueue = DispatchQueue(label: "ObservableNATS.inbox")
     private let limit: Int
     private let size: Atomic<Int> = Atomic(0)
-    private let arrivals: Emitter<(Message, isForEveryKey: Bool)> = Emitter()
+    private let waiting: Mutex<Client.Batch> = Mutex(Client.Batch())
     private let reporter: Reporter
+    private weak var router: Router?
 
     init(router: Router, limit: Int, reporter: Reporter) {
-      (self.limit, self.reporter) = (limit, reporter)
-      let queue = DispatchQueue(label: "ObservableNATS.inbox")
-      arrivals.events.subscribe(on: queue) { [weak self, weak router] message, isForEveryKey in
-        self?.size.subtract(message.size, ordering: .relaxed)
-        let parcel = Parcel(message)
-        if !isForEveryKey {
-          router?.send(parcel, key: message.subject)
-        } else if let (wildcard, key) = Namespace.parse(message.subject) {
-          parcel.key = key
-          router?.send(parcel, key: wildcard)
-        } else {
-          reporter.problems.send(
-            NATSError(.undecodable, "The subject \(message.subject.quoted) does not end in an escaped key"))
-        }
-      }.detach()
+      (self.router, self.limit, self.reporter) = (router, limit, reporter)
     }
 
     /// Only the C client's delivery thread calls it.
     func add(_ arrival: Client.Arrival) {
       guard size.load(ordering: .relaxed) < limit else { return reporter.countDrops(1) }
-      let message = arrival.copy()
-      size.add(message.size, ordering: .relaxed)
-      arrivals.send((message, arrival.isForEveryKey))
+      let isFirst = waiting.withLock { batch in
+        batch.append(arrival)
+        size.add(batch.places.last!.size, ordering: .relaxed)
+        return batch.places.count == 1
+      }
+      if isFirst { queue.async { self.deliver() } }
     }
 
-    /// Returns when the subscribers have had all that was added.
-    func finish() async { await arrivals.finishAndWait() }
+    /// Calls `completion` when the subscribers have had all that was added.
+    func finish(completion: @escaping @Sendable () -> Void) { queue.async(execute: completion) }
+
+    private func deliver() {
+      let (batch, router) = (waiting.withLock { $0.take() }, router)
+      for place in batch.places {
+        size.subtract(place.size, ordering: .relaxed)
+        let parcel = Parcel(batch[place])
+        if !place.isForEveryKey {
+          router?.send(parcel, key: parcel.message.subject)
+        } else if let (wildcard, key) = Namespace.parse(parcel.message.subject) {
+          parcel.key = key
+          router?.send(parcel, key: wildcard)
+        } else {
+          let text = "The subject \(parcel.message.subject.quoted) does not end in an escaped key"
+          reporter.problems.send(NATSError(.undecodable, text))
+        }
+      }
+    }
   }
 #endif

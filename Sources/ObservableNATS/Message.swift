@@ -22,9 +22,10 @@
   final class Parcel: @unchecked Sendable {
     let message: Message
     /// Set for the subscribers of every key.
-    var key: String = ""
-    /// What the last codec made of it, so that a run of subscribers with one codec decodes it once.
-    var reading: AnyObject?
+    @exclusivity(unchecked) var key: String = ""
+    /// The last codec, and the value that it made of it, if any. So a run of subscribers with one codec decodes it once.
+    @exclusivity(unchecked) var reader: Int = 0
+    @exclusivity(unchecked) var reading: Any?
 
     init(_ message: Message) { self.message = message }
   }

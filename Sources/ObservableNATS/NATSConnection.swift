@@ -50,10 +50,7 @@
     ///
     /// - Throws: A ``NATSError`` unless the subject is words of visible ASCII between dots, with no `*` or `>`.
     public func emitter<Value: Codable & Sendable>(_ type: Value.Type, subject: String) throws -> NATSEmitter<Value> {
-      let (encoder, decoder) = (JSONEncoder(), JSONDecoder())
-      let codec = Codec(
-        encode: { try encoder.encode($0) }, decode: { try decoder.decode(type, from: $0) }, isJSON: true)
-      return try NATSEmitter(router: router, session: session, subject: subject, codec: codec)
+      try NATSEmitter(router: router, session: session, subject: subject, codec: Codec())
     }
 
     /// An emitter whose values travel in the caller's format. Both closures may run on several threads at once.

@@ -9,13 +9,13 @@
     private let limit: Int
     private let alarm: Alarm
     private let condition: NSCondition = NSCondition()
-    private var messages: [Message] = []
+    @exclusivity(unchecked) private var batch: Client.Batch = Client.Batch()
     /// These two count what was taken as well, until it is released.
-    private var size: Int = 0
-    private var count: Int = 0
-    private var largestPayload: Int = 0
-    private var isConnected: Bool = true
-    private var isClosed: Bool = false
+    @exclusivity(unchecked) private var size: Int = 0
+    @exclusivity(unchecked) private var count: Int = 0
+    @exclusivity(unchecked) private var largestPayload: Int = 0
+    @exclusivity(unchecked) private var isConnected: Bool = true
+    @exclusivity(unchecked) private var isClosed: Bool = false
     /// A sender has waited in vain, and nothing has left since. Others need not try.
     private var isStuck: Bool = false
 
@@ -31,10 +31,10 @@
     func add(_ message: Message) throws {
       let isFirst = try condition.withLock {
         try waitForRoom(for: message)
-        messages.append(message)
+        batch.append(message)
         size += message.size
         count += 1
-        return messages.count == 1
+        return batch.places.count == 1
       }
       if isFirst { alarm.ring() }
     }
@@ -59,12 +59,7 @@
       }
     }
 
-    func take() -> [Message] {
-      condition.withLock {
-        defer { messages = [] }
-        return messages
-      }
-    }
+    func take() -> Client.Batch { condition.withLock { batch.take() } }
 
     /// Gives back the room of messages that were taken.
     func release(count: Int, size: Int) {

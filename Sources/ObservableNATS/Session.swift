@@ -42,10 +42,7 @@
     func open(at addresses: [Address]) async throws {
       let outcome = writer.start(at: addresses) { [self] in
         close()
-        Task.detached { [self] in
-          await inbox.finish()
-          await reporter.finish { self.end() }
-        }
+        inbox.finish { Task.detached { await self.reporter.finish { self.end() } } }
       }
       try await wait(for: outcome, isPatient: options.waitsForServer)
     }

@@ -19,7 +19,7 @@
     /// The next flush is shared by all who wait for it, and made by the first. Closing sets the deadline.
     private let requests: Mutex<(flush: Outcome?, deadline: DispatchTime?)> = Mutex((nil, nil))
     /// Taken from the outbox, and not yet published. Only the thread touches it.
-    private var batch: ArraySlice<Message> = []
+    private var backlog: [(batch: Client.Batch, next: Int)] = []
 
     private var deadline: DispatchTime? { requests.withLock { $0.deadline } }
     private var isClosed: Bool { deadline != nil }
@@ -171,9 +171,9 @@
       if let loss = client.loss { throw loss }
       let waiting = requests.withLock { $0.flush.take() }
       // In this order, so that a subscription reaches the server before what was sent after it.
-      batch = batch.isEmpty ? outbox.take()[...] : batch + outbox.take()
+      if case let batch = outbox.take(), !batch.places.isEmpty { backlog.append((batch, 0)) }
       let (added, removed) = interests.update(everything: waiting != nil)
-      let isIdle = batch.isEmpty && waiting == nil && !isLast
+      let isIdle = backlog.isEmpty && waiting == nil && !isLast
       do {
         for subject in removed { try client.unsubscribe(subject) }
         for subject in added { try client.subscribe(subject) }
@@ -196,7 +196,7 @@
       }
     }
 
-    /// If it throws, the rest of the batch waits for the next server.
+    /// If it throws, the rest waits for the next server.
     private func publish(to client: Client) throws(NATSError) {
       var tooLarge: (count: Int, subject: String) = (0, "")
       defer {
@@ -205,26 +205,25 @@
           reporter.report(NATSError(.tooLarge, "\(text): the server's limit is now \(client.largestPayload) bytes"))
         }
       }
-      while !batch.isEmpty {
+      while let (batch, next) = backlog.first {
         if let deadline, deadline < .now() { throw .timedOut(after: options.timeout) }
         try client.keepPace()
         var (count, size) = (0, 0)
         defer {
-          batch.removeFirst(count)
+          if next + count == batch.places.count { backlog.removeFirst() } else { backlog[0].next += count }
           outbox.release(count: count, size: size)
         }
-        for message in batch {
+        for place in batch.places[next...] {
           if size >= 1 << 16 { break }
-          let failure = try client.publish(message)
-          (count, size) = (count + 1, size + message.size)
+          let failure = try client.publish(place, of: batch)
+          (count, size) = (count + 1, size + place.size)
           guard let failure else { continue }
           guard failure.kind == .tooLarge else {
-            throw failure.prefixed("A message on \(message.subject.quoted) was lost")
+            throw failure.prefixed("A message on \(batch[place].subject.quoted) was lost")
           }
-          tooLarge = (tooLarge.count + 1, message.subject)
+          tooLarge = (tooLarge.count + 1, batch[place].subject)
         }
       }
-      batch = []
     }
   }
 #endif
