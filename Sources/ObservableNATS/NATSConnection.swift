@@ -78,13 +78,12 @@
       try await session.flush()
     }
 
-    /// Flushes if it is connected, hands over what has arrived, and ends all subscriptions, within the timeout.
+    /// Flushes if it is connected, hands over what has arrived, ends all subscriptions, and waits for their handlers. All of
+    /// that is within the timeout, and goes on in a cancelled task.
     ///
-    /// Values that could not be sent are counted in ``problems``. Later sends throw.
-    public func close() async {
-      await session.closeAndWait()
-      extendLifetime(self)
-    }
+    /// It does not wait for streams to be read, nor for the handler that calls it. Values that could not be sent are
+    /// counted in ``problems``. Later sends throw.
+    public func close() async { await session.closeAndWait(for: router) }
   }
 #else
   /// Stands in for the bridge, to say why it is missing.

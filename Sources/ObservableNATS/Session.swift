@@ -60,9 +60,25 @@
       }
     }
 
-    func closeAndWait() async {
+    /// The handlers are awaited in the caller's task, so that one which is itself the caller is left out.
+    func closeAndWait(for router: Router) async {
+      let deadline = ContinuousClock.now + options.timeout
       close()
       await withCheckedContinuation { continuation in life.notify(queue: .global()) { continuation.resume() } }
+      let drain: @Sendable () async -> Void = { [problems] in
+        await withTaskGroup { group in
+          group.addTask {
+            await router.drain()
+            await problems.drain()
+          }
+          group.addTask { try? await Task.sleep(until: deadline) }
+          await group.next()
+          group.cancelAll()
+        }
+      }
+      await drain()
+      // Cancelling cuts that short, but does not reach a task of its own.
+      if Task.isCancelled { await Task(operation: drain).value }
     }
 
     private func close() {

@@ -87,6 +87,45 @@
         gate.open()
       }
 
+      @Test(arguments: [false, true])
+      func closingWaitsForMailboxes(isCancelled: Bool) async throws {
+        let (server, owner, latch, log) = (try Server(), Owner(), Latch(), Log<Int>())
+        let connection = try await server.connect()
+        try connection.numbers.events(key: "a").subscribe(on: owner) {
+          await latch.pass()
+          log.add($1)
+        }
+        for value in 0..<5000 { try connection.numbers.send(value, key: "a") }
+        let closing = Task {
+          await connection.close()
+          return log.value.count
+        }
+        if isCancelled { closing.cancel() }
+        #expect(await connection.reaches(.closed))
+        latch.open()
+        #expect(await closing.value == 5000)
+        extendLifetime((server, owner))
+      }
+
+      @Test func closingWaitsNeitherForItsCallerNorForEverForAMailbox() async throws {
+        let (server, owner, latch, isClosed) = (try Server(), Owner(), Latch(), Locked(false))
+        let (first, second) = (
+          try await server.connect { $0.timeout = .seconds(3600) },
+          try await server.connect { $0.timeout = .seconds(1) }
+        )
+        try first.numbers.events.subscribe(on: owner) { _, _ in
+          await first.close()
+          isClosed.value = true
+        }
+        try second.numbers.events(key: "b").subscribe(on: owner) { _, _ in await latch.pass() }
+        try second.numbers.send(1, key: "b")
+        try first.numbers.send(1, key: "a")
+        #expect(await soon { isClosed.value })
+        await second.close()
+        latch.open()
+        extendLifetime((server, owner))
+      }
+
       @Test func eventsKeepTheConnectionOpenAndASubscriptionDoesNot() async throws {
         let server = try Server()
         var events: Events<Int>? = try await server.connect().numbers.events(key: "a")

@@ -8,6 +8,8 @@
   /// One at a time, since they block threads and each starts servers.
   @Suite(.serialized) enum Bridge {}
 
+  actor Owner {}
+
   /// The bridge's error, if the body throws one.
   func refusal<T>(_ body: () async throws -> T) async -> NATSError? {
     do { _ = try await body() } catch { return error as? NATSError }

@@ -6,7 +6,7 @@
   import Testing
 
   extension Bridge {
-    struct LimitTests {
+    struct ServerLimitTests {
       @Test func tooManySubscriptionsAreReportedAndFewerWorkAgain() async throws {
         let pair = try await Pair("max_subscriptions: 3")
         let problems = pair.here.problems.log()
