@@ -12,8 +12,13 @@
     private let limit: Int
     private let size: Atomic<Int> = Atomic(0)
     private let waiting: Mutex<Client.Batch> = Mutex(Client.Batch())
+    /// How many messages of the batch in hand have not had their turn.
+    private let left: Atomic<Int> = Atomic(0)
     private let reporter: Reporter
     private weak var router: Router?
+
+    /// How many messages wait.
+    var count: Int { waiting.withLock { $0.places.count } + left.load(ordering: .relaxed) }
 
     init(router: Router, limit: Int, reporter: Reporter) {
       (self.router, self.limit, self.reporter) = (router, limit, reporter)
@@ -35,7 +40,8 @@
 
     private func deliver() {
       let (batch, router) = (waiting.withLock { $0.take() }, router)
-      for place in batch.places {
+      for (index, place) in batch.places.enumerated() {
+        left.store(batch.places.count - index - 1, ordering: .relaxed)
         size.subtract(place.size, ordering: .relaxed)
         let parcel = Parcel(batch[place])
         if !place.isForEveryKey {

@@ -61,7 +61,7 @@
       try NATSEmitter(router: router, session: session, subject: subject, codec: Codec(encode: encode, decode: decode))
     }
 
-    /// Whether it has a server. Changes come on a background queue.
+    /// Whether it has a server. Changes come on a background queue, and subscriptions end after `.closed`.
     public var state: ReadOnlyValue<State> { session.reporter.state.readOnly }
 
     /// What no call can throw, such as an undecodable message, a slow consumer or a refused permission. They may come on

@@ -39,7 +39,9 @@
 
     func reportDrops() {
       let count = dropped.exchange(0, ordering: .relaxed)
-      if count > 0 { problems.send(NATSError(.slowConsumer, "Dropped \(count) messages: the receive buffer was full")) }
+      if count > 0 {
+        problems.send(NATSError(.slowConsumer, "Dropped \(count) messages: the handlers were too far behind"))
+      }
     }
   }
 #endif

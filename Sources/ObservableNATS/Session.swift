@@ -90,10 +90,12 @@
 
     private func end() {
       guard !hasEnded.exchange(true, ordering: .relaxed) else { return }
+      reporter.countDrops(inbox.count)
       reporter.reportDrops()
       let unsent = outbox.unsentCount
       if unsent > 0 { problems.send(NATSError(.closed, "The connection closed with \(unsent) messages unsent")) }
       reporter.state.value = .closed
+      reporter.state.finish()
       finishRouter()
       problems.finish()
       life.leave()

@@ -76,13 +76,29 @@
         #expect(await soon { pair.server.clients.isEmpty })
       }
 
+      @Test func aLoopOverTheStateEndsAfterClosed() async throws {
+        let server = try Server()
+        let connection = try await server.connect()
+        let early = connection.state.events.values()
+        await connection.close()
+        let late = connection.state.events.values()
+        for state in [.connected, .closed, nil] as [NATSConnection.State?] {
+          #expect(try await early.next(timeout: .seconds(30)) == state)
+          if state != .connected { #expect(try await late.next(timeout: .seconds(30)) == state) }
+        }
+        extendLifetime((server, connection))
+      }
+
       @Test func closingDoesNotWaitForEverForAStalledHandler() async throws {
         let (pair, gate) = (try await Pair { $0.timeout = .seconds(2) }, Gate())
         try pair.there.numbers.events.subscribe { _ in gate.pass() }.detach()
         try await pair.there.flush()
-        try pair.here.numbers.send(1, key: "a")
+        let problems = pair.there.problems.log()
+        for value in 0..<10 { try pair.here.numbers.send(value, key: "a") }
+        try await pair.here.flush()
         gate.waitForArrival()
         await pair.there.close()
+        #expect(problems.droppedCount == 9)
         #expect(pair.there.state.value == .closed)
         gate.open()
       }
