@@ -16,9 +16,12 @@
 
     /// For a status that connecting has just given.
     func refusal(_ status: natsStatus) -> NATSError {
-      let detail = nats_GetLastError(nil).map { String(cString: $0) } ?? ""
+      var stack = [CChar](repeating: 0, count: 4096)
+      nats_GetLastErrorStack(&stack, stack.count)
+      let isAfterHandshake = String(decoding: stack.map(UInt8.init(truncatingIfNeeded:)), as: UTF8.self).contains(
+        "_sendConnect")
       // In TLS 1.3 a server judges the client's certificate after the handshake, and the C client loses the verdict.
-      if options.requiresTLS, detail.contains("Expected 'PONG'") || detail.contains("SSL_write") {
+      if options.requiresTLS, isAfterHandshake, Self.error(status).kind == .unreachable {
         return NATSError(.tls, "The server hung up after the TLS handshake. Does it want another client certificate?")
       }
       return Self.error(status)

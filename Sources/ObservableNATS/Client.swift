@@ -44,6 +44,8 @@
     /// that the reader is past it.
     private var retired: [OpaquePointer] = []
     @exclusivity(unchecked) private var unconfirmedBytes: Int = 0
+    /// Whether a message has gone out since the server last answered.
+    @exclusivity(unchecked) private(set) var hasMessagesInFlight: Bool = false
     /// What each subscription had dropped at its last message. Only the delivery thread touches it.
     private var drops: [Int64: Int64] = [:]
     private let hasOverflowed: Atomic<Bool> = Atomic(false)
@@ -132,6 +134,7 @@
       let status = batch.publish(place, on: connection)
       if status == NATS_CONNECTION_CLOSED { throw Self.loss(of: connection) }
       unconfirmedBytes += place.subject.count + place.payload.count + 16
+      hasMessagesInFlight = true
       return status == NATS_OK ? nil : Self.error(status)
     }
 
@@ -202,7 +205,7 @@
       try check(status)
       nats_GetLastError(&last)
       if last != NATS_INVALID_ARG { throw .lost }
-      unconfirmedBytes = 0
+      (unconfirmedBytes, hasMessagesInFlight) = (0, false)
       destroyRetired()
     }
 

@@ -69,7 +69,7 @@
     public var problems: Events<NATSError> { session.problems.events }
 
     /// Returns when the server has every subscription made and every value sent before, but for values lost in an outage.
-    /// While reconnecting, it waits for a server.
+    /// While reconnecting, it waits for a server. If the server is lost meanwhile with values on their way, it throws.
     ///
     /// - Throws: Within the timeout, a ``NATSError``, or `CancellationError`.
     /// - Complexity: O(*n* log *n*) in the connection's subscriptions, and one round trip.

@@ -18,6 +18,8 @@
     private let alarm: Alarm = Alarm()
     /// The next flush is shared by all who wait for it, and made by the first. Closing sets the deadline.
     private let requests: Mutex<(flush: Outcome?, deadline: DispatchTime?)> = Mutex((nil, nil))
+    /// Those that it is working on. Only the thread touches it.
+    private var flushes: [Outcome] = []
     /// Taken from the outbox, and not yet published. Only the thread touches it.
     private var backlog: [(batch: Client.Batch, next: Int)] = []
 
@@ -36,7 +38,8 @@
       let thread = Thread { [self] in
         do throws(NATSError) { try run(at: addresses) { opened.send(nil) } } catch { opened.send(error) }
         close()
-        requests.withLock { $0.flush.take() }?.send(.closed)
+        takeFlush()
+        endFlushes(.closed)
         completion()
       }
       thread.name = "NATS writer"
@@ -144,6 +147,8 @@
         try write(to: client, isLast: true)
         client.waitForArrivals()
       } catch {
+        // With nothing at stake but subscriptions, a flush can go on with the next server.
+        if client.hasMessagesInFlight || isClosed { endFlushes(error) }
         reporter.report(error.prefixed("Left \(client.address.endpoint)"))
       }
       outbox.isOnline = false
@@ -169,31 +174,35 @@
     /// Throws if the client is of no more use.
     private func write(to client: Client, isLast: Bool) throws(NATSError) {
       if let loss = client.loss { throw loss }
-      let waiting = requests.withLock { $0.flush.take() }
+      takeFlush()
       // In this order, so that a subscription reaches the server before what was sent after it.
       if case let batch = outbox.take(), !batch.places.isEmpty { backlog.append((batch, 0)) }
-      let (added, removed) = interests.update(everything: waiting != nil)
-      let isIdle = backlog.isEmpty && waiting == nil && !isLast
-      do {
-        for subject in removed { try client.unsubscribe(subject) }
-        for subject in added { try client.subscribe(subject) }
-        try publish(to: client)
-      } catch {
-        waiting?.send(error)
-        throw error
-      }
-      if isIdle { return }
+      let (added, removed) = interests.update(everything: !flushes.isEmpty)
+      for subject in removed { try client.unsubscribe(subject) }
+      for subject in added { try client.subscribe(subject) }
+      let (isAwaited, hasMessages) = (isLast || !flushes.isEmpty, !backlog.isEmpty)
+      try publish(to: client)
+      guard isAwaited || hasMessages else { return }
       do {
         // Unasked, this sends a lone message at once, which the C client would hold back for a millisecond. In a stream,
         // the next batch gathers meanwhile.
-        try client.flush(timeout: waiting != nil || isLast ? options.timeout : .milliseconds(1))
+        try client.flush(timeout: isAwaited ? options.timeout : .milliseconds(1))
         outbox.setLargestPayload(client.largestPayload)
-        waiting?.send(nil)
+        endFlushes(nil)
       } catch {
-        waiting?.send(error)
         // A slow answer alone is no reason to leave. The pings decide that.
         if isLast || error.kind != .timedOut { throw error }
+        endFlushes(error)
       }
+    }
+
+    private func takeFlush() {
+      if let flush = requests.withLock({ $0.flush.take() }) { flushes.append(flush) }
+    }
+
+    private func endFlushes(_ error: NATSError?) {
+      for flush in flushes { flush.send(error) }
+      flushes = []
     }
 
     /// If it throws, the rest waits for the next server.

@@ -79,6 +79,8 @@
         ask(0)
         #expect(await soon { answers.value == Array(0..<100) })
         echo.cancel()
+        // Its handlers hold its emitter, so nothing else would end it.
+        await pair.here.close()
       }
 
       @Test func whatCannotBeSentThrowsAndReachesNobody() async throws {

@@ -54,7 +54,9 @@
         try server.start()
         #expect(first.isHungUp())
         #expect(await hasty.value?.kind == .timedOut)
-        try await patient.value.flush()
+        // A later C client keeps its own deadline, and then nobody is hit.
+        second.admit()
+        #expect(try await patient.value.state.value == .connected)
         extendLifetime((server, second))
       }
 

@@ -35,7 +35,7 @@
           try await NATSConnection.connect(to: [impostor.url], options: .patient { $0.timeout = .seconds(3600) })
         }
         let peer = try impostor.greet()
-        for _ in 0..<2 where peer.read(through: "PING\r\n") != "" { peer.write("PONG\r\n") }
+        peer.admit()
         let bytes = try await connecting.value.bytes
         let sizes = bytes.events(key: "in").map(\.count).values()
         #expect(peer.read(through: " 1\r\n").contains("SUB b.in"))
@@ -88,7 +88,7 @@
           server.freeze()
           let threads = countInProcess("task")
           let flushes = connections.map { connection in Task { try await connection.flush() } }
-          #expect(await soon { server.clientsWithUnreadBytes == 100 })
+          #expect(await soon { server.unreadBytes.count { $0 > 0 } == 100 })
           #expect(countInProcess("task") <= threads + 10)
           server.thaw()
           for flush in flushes { try await flush.value }

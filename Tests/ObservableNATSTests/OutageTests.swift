@@ -105,6 +105,22 @@
         try await pair.here.catchUp(pair.there)
       }
 
+      @Test(arguments: [false, true])
+      func aFlushOutlivesItsServerUnlessValuesMayBeLost(sends: Bool) async throws {
+        let server = try Server()
+        let connection = try await server.connect()
+        server.freeze()
+        if sends { try connection.numbers.send(1, key: "a") }
+        let sent = sends ? "PUB n.a 1\r\n1\r\nPING\r\n".utf8.count : 0
+        #expect(await soon { server.unreadBytes == [sent] })
+        let flush = Task { await refusal { try await connection.flush() } }
+        #expect(await soon { server.unreadBytes == [sent + "PING\r\n".utf8.count] })
+        server.stop()
+        try server.start()
+        #expect(await flush.value?.kind == (sends ? .unreachable : nil))
+        extendLifetime(server)
+      }
+
       @Test func eachFailedRoundIsAProblem() async throws {
         let pair = try await Pair()
         let problems = pair.here.problems.log()

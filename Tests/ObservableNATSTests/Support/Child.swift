@@ -43,8 +43,11 @@
       for target in Int32(0)..<3 { posix_spawn_file_actions_addopen(&actions, target, "/dev/null", O_RDWR, 0) }
       for (target, pipe) in pipes.enumerated() {
         let ends = [pipe.fileHandleForReading.fileDescriptor, pipe.fileHandleForWriting.fileDescriptor]
-        for end in ends { _ = fcntl(end, F_SETFD, FD_CLOEXEC) }
         posix_spawn_file_actions_adddup2(&actions, ends[target == 0 ? 0 : 1], Int32(target))
+      }
+      // A child that inherited the C client's sockets would keep them open.
+      for name in (try? FileManager.default.contentsOfDirectory(atPath: "/proc/self/fd")) ?? [] {
+        if let descriptor = Int32(name), descriptor > 2 { _ = fcntl(descriptor, F_SETFD, FD_CLOEXEC) }
       }
       let arguments = command.map { strdup($0) }
       defer { for argument in arguments { free(argument) } }

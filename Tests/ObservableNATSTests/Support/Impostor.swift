@@ -28,7 +28,6 @@
     func greet(_ extra: String = "") throws -> FileHandle {
       try #require(socket.becomesReadable())
       let client = FileHandle(fileDescriptor: accept(socket.fileDescriptor, nil, nil), closeOnDealloc: true)
-      _ = fcntl(client.fileDescriptor, F_SETFD, FD_CLOEXEC)
       client.write("INFO {\(extra)\"server_id\":\"x\",\"version\":\"2.9.10\",\"proto\":1,\"max_payload\":1024}\r\n")
       return client
     }
@@ -48,6 +47,11 @@
       }
       precondition(result == 0, "Port \(port) cannot be used")
       return FileHandle(fileDescriptor: socket, closeOnDealloc: true)
+    }
+
+    /// Answers the two pings with which a client finishes connecting, unless it has hung up.
+    func admit() {
+      for _ in 0..<2 where read(through: "PING\r\n") != "" { try? write(contentsOf: Data("PONG\r\n".utf8)) }
     }
 
     /// Discards what comes, and tells whether the other side hangs up.

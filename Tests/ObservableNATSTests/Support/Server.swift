@@ -91,12 +91,12 @@
 
     var messagesReceived: Int? { report("varz")["in_msgs"] as? Int }
 
-    /// It asks the kernel, so the server may be frozen.
-    var clientsWithUnreadBytes: Int {
+    /// For each client. It asks the kernel, so the server may be frozen.
+    var unreadBytes: [Int] {
       let table = String(decoding: Self.contents(of: "/proc/net/tcp"), as: UTF8.self)
-      return table.split(separator: "\n").map { $0.split(separator: " ") }.count {
-        $0[1].hasSuffix(String(format: ":%04X", port)) && $0[3] == "01" && !$0[4].hasSuffix(":00000000")
-      }
+      return table.split(separator: "\n").map { $0.split(separator: " ") }
+        .filter { $0[1].hasSuffix(String(format: ":%04X", port)) && $0[3] == "01" }
+        .compactMap { Int($0[4].suffix(8), radix: 16) }
     }
 
     /// From version 2.10 on, a server has several routes to each peer.
