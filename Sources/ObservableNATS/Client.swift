@@ -35,11 +35,12 @@
 
     let address: Address
     let options: NATSOptions
-    private let number: Int = count.add(1, ordering: .relaxed).newValue
+    private let number: Int = nextNumber()
     private var token: ObserverToken?
     private var settings: OpaquePointer?
-    @exclusivity(unchecked) private var connection: OpaquePointer?
+    @exclusivity(unchecked) private(set) var connection: OpaquePointer?
     private var subscriptions: [String: OpaquePointer] = [:]
+    var listeners: [String: ObserverToken] = [:]
     /// The reader uses a subscription without retaining it. So one that has ended is kept until the next flush has shown
     /// that the reader is past it.
     private var retired: [OpaquePointer] = []
@@ -73,12 +74,14 @@
       return texts.compactMap { $0.map { String(cString: $0) } }
     }
 
+    static func nextNumber() -> Int { count.add(1, ordering: .relaxed).newValue }
+
     static func post(_ event: Event, _ context: UnsafeMutableRawPointer?) {
       callbacks.send(event, key: Int(bitPattern: context))
     }
 
     /// It rings the alarm when `isLameDuck` or `loss` changes. Whether or not it connects, it must be closed.
-    init(_ address: Address, options: NATSOptions, inbox: Inbox, alarm: Alarm, reporter: Reporter) {
+    init(_ address: Address, options: NATSOptions, inbox: Inbox, alarm: Alarm, reporter: Reporter, requests: Requests) {
       (self.address, self.options) = (address, options)
       token = Self.callbacks.subscribe(key: number) { [self] event in
         switch event {
@@ -87,7 +90,7 @@
           if hasOverflowed.load(ordering: .relaxed) { reporter.countDrops(newDrops(of: arrival.subscription)) }
           inbox.add(arrival)
         case .failed(let error):
-          reporter.report(error)
+          if !requests.refuse(error) { reporter.report(error) }
         case .overflowed:
           hasOverflowed.store(true, ordering: .relaxed)
         case .markerPassed:
@@ -131,29 +134,39 @@
     /// If it throws, the message can go to another server. If it returns an error, the message is spent: it is too large,
     /// or part of it may have gone out.
     func publish(_ place: Batch.Place, of batch: Batch) throws(NATSError) -> NATSError? {
-      let status = batch.publish(place, on: connection)
-      if status == NATS_CONNECTION_CLOSED { throw Self.loss(of: connection) }
-      unconfirmedBytes += place.subject.count + place.payload.count + 16
+      let failure = try didPublish(place.subject.count + place.payload.count + 16, batch.publish(place, on: connection))
       hasMessagesInFlight = true
+      return failure
+    }
+
+    func didPublish(_ size: Int, _ status: natsStatus) throws(NATSError) -> NATSError? {
+      if status == NATS_CONNECTION_CLOSED { throw Self.loss(of: connection) }
+      unconfirmedBytes += size
       return status == NATS_OK ? nil : Self.error(status)
     }
 
     func subscribe(_ subject: String) throws(NATSError) {
       let oneKey: natsMsgHandler = { Client.receive($2, $1, isForEveryKey: false, $3) }
       let everyKey: natsMsgHandler = { Client.receive($2, $1, isForEveryKey: true, $3) }
+      // The limit matters only if the delivery thread falls behind. What it drops would not have fitted the inbox either.
+      let limit = Int32(clamping: max(options.receiveBufferSize, 64 << 20))
+      try subscribe(subject, context: context, limit: limit, subject.hasSuffix("*") ? everyKey : oneKey)
+    }
+
+    func subscribe(_ subject: String, context: UnsafeMutableRawPointer?, limit: Int32?, _ handler: natsMsgHandler)
+      throws(NATSError)
+    {
       try keepPace()
       var handle: OpaquePointer?
-      try check(
-        natsConnection_Subscribe(&handle, connection, subject, subject.hasSuffix("*") ? everyKey : oneKey, context))
+      try check(natsConnection_Subscribe(&handle, connection, subject, handler, context))
       subscriptions[subject] = handle
       unconfirmedBytes += subject.utf8.count + 16
-      // These matter only if the delivery thread falls behind. What they drop would not have fitted the inbox either.
-      let bytes = Int32(clamping: max(options.receiveBufferSize, 64 << 20))
-      natsSubscription_SetPendingLimits(handle, bytes / Int32(Message.overhead), bytes)
+      natsSubscription_SetPendingLimits(handle, limit.map { $0 / Int32(Message.overhead) } ?? -1, limit ?? -1)
     }
 
     func unsubscribe(_ subject: String) throws(NATSError) {
       try keepPace()
+      listeners[subject] = nil
       retire(subscriptions.removeValue(forKey: subject))
       if subscriptions.capacity > 64 + 8 * subscriptions.count {
         subscriptions = Dictionary(uniqueKeysWithValues: Array(subscriptions))
@@ -236,7 +249,7 @@
       retired += subscriptions.values
       destroyRetired()
       natsConnection_Destroy(connection)
-      (connection, subscriptions) = (nil, [:])
+      (connection, subscriptions, listeners) = (nil, [:], [:])
       news.withLock { $0 = (false, nil) }
     }
 

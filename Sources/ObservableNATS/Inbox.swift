@@ -8,7 +8,8 @@
   /// The C client has one delivery thread for the whole process, and a limit for each subscription. With this between, a
   /// slow handler holds back only its own connection, and one limit covers any number of keys.
   final class Inbox: @unchecked Sendable {
-    private let queue: DispatchQueue = DispatchQueue(label: "ObservableNATS.inbox")
+    /// Where immediate handlers get what comes from elsewhere.
+    let queue: DispatchQueue = DispatchQueue(label: "ObservableNATS.inbox")
     private let limit: Int
     private let size: Atomic<Int> = Atomic(0)
     private let waiting: Mutex<Client.Batch> = Mutex(Client.Batch())
@@ -50,8 +51,7 @@
           parcel.key = key
           router?.send(parcel, key: wildcard)
         } else {
-          let text = "The subject \(parcel.message.subject.quoted) does not end in an escaped key"
-          reporter.problems.send(NATSError(.undecodable, text))
+          reporter.problems.send(.misspelt(parcel.message.subject))
         }
       }
     }

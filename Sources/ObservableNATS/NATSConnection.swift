@@ -4,8 +4,8 @@
 
   /// A connection to a NATS server or cluster, which carries the values of ``NATSEmitter``s between processes.
   ///
-  /// Any thread may use it. It reconnects by itself for as long as it is open. It closes when it, its emitters and their
-  /// `Events` have all been released.
+  /// Any thread may use it. It reconnects by itself for as long as it is open. It closes when it, its dictionaries, its
+  /// emitters and their `Events` have all been released.
   public final class NATSConnection: Sendable {
     /// Whether a connection has a server.
     public enum State: Sendable {

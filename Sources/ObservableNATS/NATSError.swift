@@ -47,6 +47,15 @@
 
     static let closed: NATSError = NATSError(.closed, "The connection is closed")
     static let lost: NATSError = NATSError(.unreachable, "The server was lost")
+    static let offline: NATSError = NATSError(.unreachable, "There is no server, so nothing was sent")
+
+    static func tooLarge(_ size: Int, limit: Int) -> NATSError {
+      NATSError(.tooLarge, "The value takes \(size) bytes, and the server's limit is \(limit)")
+    }
+
+    static func misspelt(_ subject: String) -> NATSError {
+      NATSError(.undecodable, "The subject \(subject.quoted) does not end in an escaped key")
+    }
 
     static func timedOut(after limit: Duration) -> NATSError {
       NATSError(.timedOut, "No server answered within \(limit.milliseconds) ms")
@@ -54,6 +63,9 @@
 
     /// Whether it stands for no answer, and not for a refusal.
     var isSilence: Bool { kind == .unreachable || kind == .timedOut }
+
+    /// Whether it says only that the connection has no server.
+    var isOutage: Bool { kind == .closed || [Self.lost, .offline].contains { $0.description == description } }
 
     func prefixed(_ context: String) -> NATSError { NATSError(kind, "\(context): \(description)") }
   }

@@ -21,52 +21,15 @@
     }
 
     func subject(for key: String) throws(NATSError) -> String {
-      // No key shrinks below a third on its way to a token, so a huge one is refused unread.
-      if key.utf8.count / 4 <= limit {
-        let subject = prefix + Self.token(for: key)
-        if subject.utf8.count <= limit { return subject }
-      }
-      throw NATSError(.tooLarge, "The key \(key.quoted) makes a subject of more than \(limit) bytes")
+      try Escaping.token.subject(prefix, key: key, limit: limit)
     }
 
-    /// Takes a subject apart. Each key has one spelling, so any other gives `nil`.
+    /// Takes a subject apart, if it ends in a key.
     static func parse(_ subject: String) -> (wildcard: String, key: String)? {
-      guard let dot = subject.utf8.lastIndex(of: UInt8(ascii: ".")) else { return nil }
-      let token = String(decoding: subject.utf8[dot...].dropFirst(), as: UTF8.self)
-      let key = token.utf8.allSatisfy(isPlain) ? token : unescape(token)
-      guard Self.token(for: key).utf8.elementsEqual(token.utf8) else { return nil }
+      guard let dot = subject.utf8.lastIndex(of: UInt8(ascii: ".")),
+        let key = Escaping.token.key(spelt: String(decoding: subject.utf8[dot...].dropFirst(), as: UTF8.self))
+      else { return nil }
       return (String(decoding: subject.utf8[...dot], as: UTF8.self) + "*", key)
-    }
-
-    private static func token(for key: String) -> String {
-      if key.utf8.allSatisfy(isPlain) { return key.isEmpty ? "%" : key }
-      var token = ""
-      // Private to the toolchain, but the very form that `==` compares. Foundation normalises by other tables, and so
-      // would split some equal keys. `keysAreEscapedAsDocumentedInBothDirections` has such a key, and catches a change.
-      key._withNFCCodeUnits { byte in
-        token +=
-          isPlain(byte)
-          ? String(Unicode.Scalar(byte)) : (byte < 16 ? "%0" : "%") + String(byte, radix: 16, uppercase: true)
-      }
-      return token
-    }
-
-    /// Lenient, since `parse` checks the result.
-    private static func unescape(_ token: String) -> String {
-      let parts = token.utf8.split(separator: UInt8(ascii: "%"), omittingEmptySubsequences: false)
-      var bytes = Array(parts[0])
-      for part in parts.dropFirst() {
-        if let byte = UInt8(Substring(part.prefix(2)), radix: 16) { bytes.append(byte) }
-        bytes += part.dropFirst(2)
-      }
-      return String(decoding: bytes, as: UTF8.self)
-    }
-
-    private static func isPlain(_ byte: UInt8) -> Bool {
-      switch Unicode.Scalar(byte) {
-      case "a"..."z", "A"..."Z", "0"..."9", "-", "_": true
-      default: false
-      }
     }
   }
 #endif

@@ -43,10 +43,7 @@
       var deadline: Date?
       while true {
         if isClosed { throw .closed }
-        guard message.payload.count <= largestPayload else {
-          throw NATSError(
-            .tooLarge, "The value takes \(message.payload.count) bytes, and the server's limit is \(largestPayload)")
-        }
+        if message.payload.count > largestPayload { throw .tooLarge(message.payload.count, limit: largestPayload) }
         // While connected, one message always fits, however small the buffer.
         if message.size <= limit - size || isConnected && count == 0 { return }
         guard isConnected, !isStuck else {

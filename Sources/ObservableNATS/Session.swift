@@ -19,6 +19,8 @@
 
     let options: NATSOptions
     let reporter: Reporter = Reporter()
+    /// One for each open dictionary.
+    let followers: Mutex<[ObjectIdentifier: Follower]> = Mutex([:])
     private let writer: Writer
     private let inbox: Inbox
     private let finishRouter: @Sendable () -> Void
@@ -27,6 +29,8 @@
     private let life: DispatchGroup = DispatchGroup()
 
     var outbox: Outbox { writer.outbox }
+    var requests: Requests { writer.requests }
+    var queue: DispatchQueue { inbox.queue }
     var problems: Emitter<NATSError> { reporter.problems }
 
     init(router: Router, options: NATSOptions) {
@@ -44,31 +48,22 @@
         close()
         inbox.finish { Task.detached { await self.reporter.finish { self.end() } } }
       }
-      try await wait(for: outcome, isPatient: options.waitsForServer)
+      // The writer's own limits do not cover a name lookup.
+      try await outcome.success(within: options.waitsForServer ? nil : options.timeout)
     }
 
-    func flush() async throws { try await wait(for: writer.flush()) }
-
-    /// The writer's own limits cover neither a name lookup nor the work before this in line.
-    private func wait(for outcome: ObserverStream<NATSError?>, isPatient: Bool = false) async throws {
-      do {
-        let result = isPatient ? await outcome.first { _ in true } : try await outcome.next(timeout: options.timeout)
-        guard let result else { throw CancellationError() }
-        if let error = result { throw error }
-      } catch is ObserverTimeout {
-        throw NATSError.timedOut(after: options.timeout)
-      }
-    }
+    func flush() async throws { try await writer.flush().success(within: options.timeout) }
 
     /// The handlers are awaited in the caller's task, so that one which is itself the caller is left out.
     func closeAndWait(for router: Router) async {
-      let deadline = ContinuousClock.now + options.timeout
+      let (deadline, copies) = (ContinuousClock.now + options.timeout, followers.withLock { $0.values.map(\.copy) })
       close()
       await withCheckedContinuation { continuation in life.notify(queue: .global()) { continuation.resume() } }
       let drain: @Sendable () async -> Void = { [problems] in
         await withTaskGroup { group in
           group.addTask {
             await router.drain()
+            for copy in copies { await copy.drain() }
             await problems.drain()
           }
           group.addTask { try? await Task.sleep(until: deadline) }
@@ -97,6 +92,7 @@
       reporter.state.value = .closed
       reporter.state.finish()
       finishRouter()
+      for follower in followers.withLock({ $0.values }) { follower.stop() }
       problems.finish()
       life.leave()
     }

@@ -7,28 +7,26 @@
   ///
   /// It has a thread of its own. On a queue, stalled servers could take every thread that the process's queues share.
   final class Writer: @unchecked Sendable {
-    /// Sends `nil` for success.
-    typealias Outcome = Emitter<NATSError?>
-
     let outbox: Outbox
+    let requests: Requests
     private let options: NATSOptions
     private let interests: Interests
     private let inbox: Inbox
     private let reporter: Reporter
     private let alarm: Alarm = Alarm()
     /// The next flush is shared by all who wait for it, and made by the first. Closing sets the deadline.
-    private let requests: Mutex<(flush: Outcome?, deadline: DispatchTime?)> = Mutex((nil, nil))
+    private let orders: Mutex<(flush: Outcome?, deadline: DispatchTime?)> = Mutex((nil, nil))
     /// Those that it is working on. Only the thread touches it.
     private var flushes: [Outcome] = []
     /// Taken from the outbox, and not yet published. Only the thread touches it.
     private var backlog: [(batch: Client.Batch, next: Int)] = []
 
-    private var deadline: DispatchTime? { requests.withLock { $0.deadline } }
+    private var deadline: DispatchTime? { orders.withLock { $0.deadline } }
     private var isClosed: Bool { deadline != nil }
 
     init(router: Router, options: NATSOptions, inbox: Inbox, reporter: Reporter) {
       (self.options, self.inbox, self.reporter) = (options, inbox, reporter)
-      interests = Interests(router: router)
+      (interests, requests) = (Interests(router: router), Requests(alarm: alarm))
       outbox = Outbox(limit: options.sendBufferSize, alarm: alarm)
     }
 
@@ -38,6 +36,7 @@
       let thread = Thread { [self] in
         do throws(NATSError) { try run(at: addresses) { opened.send(nil) } } catch { opened.send(error) }
         close()
+        requests.setObstacle(.closed)
         takeFlush()
         endFlushes(.closed)
         completion()
@@ -54,7 +53,7 @@
 
     func flush() throws -> ObserverStream<NATSError?> {
       defer { alarm.ring() }
-      return try requests.withLock {
+      return try orders.withLock {
         if $0.deadline != nil { throw NATSError.closed }
         let outcome = $0.flush ?? Outcome()
         $0.flush = outcome
@@ -65,14 +64,16 @@
     /// If it has a server, it sends what it can before it stops.
     func close() {
       outbox.close()
-      requests.withLock { $0.deadline = $0.deadline ?? .now() + options.timeout }
+      orders.withLock { $0.deadline = $0.deadline ?? .now() + options.timeout }
       alarm.ring()
     }
 
     private func run(at addresses: [Address], didOpen: () -> Void) throws(NATSError) {
       let dialer = Dialer(
         addresses, options: options,
-        makeClient: { [self] in Client($0, options: options, inbox: inbox, alarm: alarm, reporter: reporter) },
+        makeClient: { [self] in
+          Client($0, options: options, inbox: inbox, alarm: alarm, reporter: reporter, requests: requests)
+        },
         isClosed: { self.isClosed })
       var successor = serve(try open(dialer), dialer, begin: didOpen)
       while let client = reconnect(dialer, trying: successor) {
@@ -133,6 +134,7 @@
       defer { client.close() }
       outbox.setLargestPayload(client.largestPayload)
       outbox.isOnline = true
+      requests.setObstacle(nil)
       if !isClosed { begin() }
       var (successor, nextMove): (Client?, DispatchTime) = (nil, .now())
       do {
@@ -152,6 +154,7 @@
         reporter.report(error.prefixed("Left \(client.address.endpoint)"))
       }
       outbox.isOnline = false
+      requests.setObstacle(isClosed ? .closed : .offline)
       dialer.servers.leave(client.address, peers: client.peers)
       if !isClosed { reporter.announce(.reconnecting) }
       return successor
@@ -182,7 +185,7 @@
       for subject in added { try client.subscribe(subject) }
       let (isAwaited, hasMessages) = (isLast || !flushes.isEmpty, !backlog.isEmpty)
       try publish(to: client)
-      guard isAwaited || hasMessages else { return }
+      guard try requests.write(to: client) || isAwaited || hasMessages else { return }
       do {
         // Unasked, this sends a lone message at once, which the C client would hold back for a millisecond. In a stream,
         // the next batch gathers meanwhile.
@@ -197,7 +200,7 @@
     }
 
     private func takeFlush() {
-      if let flush = requests.withLock({ $0.flush.take() }) { flushes.append(flush) }
+      if let flush = orders.withLock({ $0.flush.take() }) { flushes.append(flush) }
     }
 
     private func endFlushes(_ error: NATSError?) {

@@ -51,6 +51,8 @@
 
     var bytes: NATSEmitter<Data> { get throws { try emitter(Data.self, subject: "b", encode: { $0 }, decode: { $0 }) } }
 
+    var stock: NATSDictionary<Int> { get async throws { try await dictionary(Int.self, bucket: "stock") } }
+
     func reaches(_ wanted: State) async -> Bool { await soon { state.value == wanted } }
 
     /// Returns when the other's immediate handlers have had all that this one sent, so a test can tell what did not come.
@@ -60,6 +62,11 @@
       try emitter(Bool.self, subject: "mark").send(true, key: "")
       try #require(try await marks.next(timeout: .seconds(30)) == true)
     }
+  }
+
+  extension NATSDictionary {
+    /// The keys of the contents, and then those of each change.
+    var changedKeys: Log<[String]> { contents.changes.map { $0.map(\.key).sorted() }.log() }
   }
 
   /// A server with two connections.

@@ -6,6 +6,9 @@
 
   /// A real nats-server on the loopback address, on ports of its own choice.
   final class Server: @unchecked Sendable {
+    /// A line of configuration. The store is in the server's folder, and outlives a stop.
+    static let jetStream = "jetstream { store_dir: \"FOLDER\" }\n"
+
     private let folder: Folder
     private var child: Child?
     private var ports: [String: Int] = [:]
@@ -21,10 +24,13 @@
     /// Servers that all have routes to each other.
     static func cluster(of count: Int, _ configuration: String = "") async throws -> [Server] {
       var servers: [Server] = []
-      for _ in 0..<count {
-        let routes = servers.map { "\"nats://127.0.0.1:\($0.ports["cluster"]!)\"" }.joined(separator: ",")
-        servers.append(
-          try Server("cluster { name: test, listen: \"127.0.0.1:-1\", routes: [\(routes)] }\n" + configuration))
+      for index in 0..<count {
+        // JetStream needs a route, so the first has one to itself.
+        let port = index == 0 ? try Impostor().port : -1
+        let routes = (index == 0 ? [port] : servers.map { $0.ports["cluster"]! }).map { "\"nats://127.0.0.1:\($0)\"" }
+        let cluster =
+          "cluster { name: test, listen: \"127.0.0.1:\(port)\", routes: [\(routes.joined(separator: ","))] }"
+        servers.append(try Server("server_name: s\(index)\n\(cluster)\n\(configuration)"))
       }
       try #require(await soon { servers.allSatisfy { $0.peerCount == count - 1 } })
       return servers
@@ -33,7 +39,9 @@
     /// After a stop, it takes the same port again.
     func start(_ configuration: String = "") throws {
       let file = folder.path + "/server.conf"
-      try "listen: \"127.0.0.1:\(port)\"\nhttp: \"127.0.0.1:-1\"\n\(configuration)\n".write(
+      try "listen: \"127.0.0.1:\(port)\"\nhttp: \"127.0.0.1:-1\"\n\(configuration)\n".replacing(
+        "FOLDER", with: folder.path
+      ).write(
         toFile: file, atomically: true, encoding: .utf8)
       let child = Child(["nats-server", "--config", file, "--ports_file_dir", folder.path])
       self.child = child
@@ -85,6 +93,12 @@
 
     var clientNames: [String] {
       (report("connz")["connections"] as? [[String: Any]] ?? []).compactMap { $0["name"] as? String }
+    }
+
+    /// Whether it is the leader of three, and the others have caught up.
+    var leadsJetStream: Bool {
+      let others = (report("jsz")["meta_cluster"] as? [String: Any])?["replicas"] as? [[String: Any]] ?? []
+      return others.count { $0["current"] as? Bool == true } == 2
     }
 
     var connectionsEver: Int? { report("varz")["total_connections"] as? Int }

@@ -1,0 +1,76 @@
+#if NATS
+  import CNATS
+  import Foundation
+  import Observable
+
+  /// A message that asks for an answer, or that gives one.
+  struct Request: Sendable {
+    let subject: String
+    var payload: Data = Data()
+    var header: (name: String, value: String)?
+    var replyTo: String?
+  }
+
+  /// A message from JetStream.
+  struct Reply: Sendable {
+    /// The headers that the bridge reads.
+    enum Header: String, CaseIterable {
+      case status = "Status"
+      case operation = "KV-Operation"
+      case markerReason = "Nats-Marker-Reason"
+      case lastDelivery = "Nats-Last-Consumer"
+      case lastRevision = "Nats-Last-Stream"
+      case stalled = "Nats-Consumer-Stalled"
+    }
+
+    let message: Message
+    let replyTo: String?
+    var headers: [Header: String] = [:]
+  }
+
+  extension Client {
+    /// Keyed as `callbacks` is, but with a number for each subscription.
+    private static let replies: KeyedEmitter<Int, Reply> = KeyedEmitter()
+
+    /// It drops nothing: the listener's own requests and flow control bound what comes. The handler must not block.
+    func listen(_ subject: String, _ handler: @escaping @Sendable (Reply) -> Void) throws(NATSError) {
+      let number = Self.nextNumber()
+      listeners[subject] = Self.replies.subscribe(key: number, handler)
+      try subscribe(subject, context: UnsafeMutableRawPointer(bitPattern: number), limit: nil) {
+        Client.replies.send(Reply(taking: $2), key: Int(bitPattern: $3))
+      }
+    }
+
+    /// Throws and returns as `publish` does.
+    func send(_ request: Request) throws(NATSError) -> NATSError? {
+      try keepPace()
+      var message: OpaquePointer?
+      try Self.check(
+        request.payload.withUnsafeBytes {
+          natsMsg_Create(
+            &message, request.subject, request.replyTo, $0.baseAddress?.assumingMemoryBound(to: CChar.self),
+            Int32(clamping: $0.count))
+        })
+      defer { natsMsg_Destroy(message) }
+      if let (name, value) = request.header { try Self.check(natsMsgHeader_Set(message, name, value)) }
+      let status = natsConnection_PublishMsg(connection, message)
+      return try didPublish(request.subject.utf8.count + request.payload.count + 64, status)
+    }
+  }
+
+  extension Reply {
+    fileprivate init(taking handle: OpaquePointer?) {
+      defer { natsMsg_Destroy(handle) }
+      let payload = natsMsg_GetData(handle).map { Data(bytes: $0, count: Int(natsMsg_GetDataLength(handle))) }
+      message = Message(subject: String(cString: natsMsg_GetSubject(handle)), payload: payload ?? Data())
+      replyTo = natsMsg_GetReply(handle).map { String(cString: $0) }
+      // Only a removal may come with a payload.
+      for header in message.payload.isEmpty ? Header.allCases : [.operation] {
+        var value: UnsafePointer<CChar>?
+        if natsMsgHeader_Get(handle, header.rawValue, &value) == NATS_OK {
+          headers[header] = value.map { String(cString: $0) }
+        }
+      }
+    }
+  }
+#endif

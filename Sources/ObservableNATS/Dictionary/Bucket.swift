@@ -1,0 +1,177 @@
+#if NATS
+  import Foundation
+
+  /// A key-value bucket as JetStream's API knows it: its requests, and the meaning of their answers.
+  struct Bucket: Sendable {
+    /// What the server says of it. Each write has a revision, which counts up.
+    struct Status {
+      let created: String
+      /// Zero if entries do not expire.
+      let lifetime: Duration
+      let firstRevision: UInt64
+      let lastRevision: UInt64
+      let entryCount: Int
+      /// With the keys whose last entry is a removal.
+      let keyCount: Int
+    }
+
+    /// What a watch is sent.
+    enum News {
+      /// The payload is absent for a removal. A watch numbers its deliveries from 1.
+      case entry(subject: String, payload: Data?, revision: UInt64, delivery: UInt64)
+      /// How far the watch has got. If the server has stopped to hear from it, there is a subject to answer on.
+      case heartbeat(revision: UInt64, delivery: UInt64, answer: String?)
+      /// The server wants to hear when the watch has got this far.
+      case flowControl(answer: String)
+    }
+
+    /// The parts of JetStream's answers that matter here, under its names.
+    private struct Answer: Decodable {
+      struct Failure: Decodable {
+        enum CodingKeys: String, CodingKey {
+          case description
+          case code = "err_code"
+        }
+        let code: Int?
+        let description: String
+      }
+      struct Config: Decodable {
+        enum CodingKeys: String, CodingKey { case age = "max_age" }
+        let age: Int64?
+      }
+      struct State: Decodable {
+        enum CodingKeys: String, CodingKey {
+          case messages
+          case first = "first_seq"
+          case last = "last_seq"
+          case keys = "num_subjects"
+        }
+        let messages: Int
+        let first: UInt64
+        let last: UInt64
+        let keys: Int?
+      }
+      struct Cluster: Decodable { let leader: String? }
+
+      let error: Failure?
+      let seq: UInt64?
+      let created: String?
+      let config: Config?
+      let state: State?
+      let cluster: Cluster?
+    }
+
+    private static let decoder: JSONDecoder = JSONDecoder()
+    private static let (notFound, nameInUse, tooLarge, notEnabled): (Int, Int, Int, [Int]) = (
+      10059, 10058, 10054, [10039, 10076]
+    )
+
+    let name: String
+    private let prefix: String
+    private let limit: Int
+
+    init(_ name: String, limit: Int) throws(NATSError) {
+      // A stream's name has at most 255 bytes, and the longest request adds 27 to the bucket's.
+      let most = min(252, limit - 27)
+      guard !name.isEmpty, name.utf8.count <= most, name.utf8.allSatisfy(Escaping.isPlain) else {
+        throw NATSError(
+          .invalidArgument, "The bucket's name \(name.quoted) must be 1 to \(most) ASCII letters, digits, - and _")
+      }
+      (self.name, prefix, self.limit) = (name, "$KV.\(name).", limit)
+    }
+
+    func key(of subject: String) -> String? {
+      guard subject.utf8.starts(with: prefix.utf8) else { return nil }
+      return Escaping.bucketKey.key(spelt: String(decoding: subject.utf8.dropFirst(prefix.utf8.count), as: UTF8.self))
+    }
+
+    // MARK: Requests
+
+    var inquiry: Request { Request(subject: "$JS.API.STREAM.INFO.KV_\(name)") }
+
+    /// With the settings that NATS's own clients give a bucket.
+    var creation: Request {
+      let settings = """
+        {"name":"KV_\(name)","subjects":["\(prefix)>"],"storage":"file","max_msgs_per_subject":1,"discard":"new",\
+        "allow_rollup_hdrs":true,"deny_delete":true,"allow_direct":true}
+        """
+      return Request(subject: "$JS.API.STREAM.CREATE.KV_\(name)", payload: Data(settings.utf8))
+    }
+
+    /// Asks for every entry in order. Asking for each key's last would save reading a bucket's history, but then the
+    /// server repeats and reorders entries that are written meanwhile. It ends the watch when nobody listens any more.
+    func watch(deliveringTo subject: String, heartbeat: Duration) -> Request {
+      let settings = """
+        {"stream_name":"KV_\(name)","config":{"deliver_subject":"\(subject)","deliver_policy":"all","ack_policy":"none",\
+        "flow_control":true,"idle_heartbeat":\(max(heartbeat.milliseconds, 100))000000,"mem_storage":true,"num_replicas":1}}
+        """
+      return Request(subject: "$JS.API.CONSUMER.CREATE.KV_\(name)", payload: Data(settings.utf8))
+    }
+
+    /// Without a payload, it removes the key.
+    func write(_ payload: Data?, key: String) throws(NATSError) -> Request {
+      Request(
+        subject: try Escaping.bucketKey.subject(prefix, key: key, limit: limit), payload: payload ?? Data(),
+        header: payload == nil ? (Reply.Header.operation.rawValue, "DEL") : nil)
+    }
+
+    // MARK: Answers
+
+    /// For an inquiry, and `nil` if there is no such bucket.
+    func status(in reply: Reply) throws(NATSError) -> Status? {
+      let answer = try read(reply, allowing: Self.notFound)
+      if answer.error != nil { return nil }
+      // Without a leader any server answers, from a copy that may be behind.
+      guard let created = answer.created, let state = answer.state, answer.cluster.map({ $0.leader != nil }) ?? true
+      else { throw NATSError(.unreachable, "Its servers have no leader") }
+      return Status(
+        created: created, lifetime: .nanoseconds(answer.config?.age ?? 0), firstRevision: state.first,
+        lastRevision: state.last, entryCount: state.messages, keyCount: state.keys ?? 0)
+    }
+
+    /// For a creation or a watch. Someone else may just have made the bucket.
+    func confirm(_ reply: Reply) throws(NATSError) { _ = try read(reply, allowing: Self.nameInUse) }
+
+    /// For a write.
+    func revision(in reply: Reply) throws(NATSError) -> UInt64 {
+      if reply.headers[.status] == "503" { throw NATSError(.unreachable, "No server has the bucket now") }
+      guard let revision = try read(reply, allowing: nil).seq else { throw .strangeAnswer }
+      return revision
+    }
+
+    static func news(in reply: Reply) -> News? {
+      // $JS.ACK, perhaps a domain and an account, the stream, the watch, a count, the revision, the delivery and more.
+      let words = reply.replyTo?.utf8.split(separator: UInt8(ascii: ".")) ?? []
+      let at = words.count > 9 ? 7 : 5
+      if words.count >= 9, let revision = UInt64(Substring(words[at])), let delivery = UInt64(Substring(words[at + 1]))
+      {
+        let isRemoval = ["DEL", "PURGE"].contains(reply.headers[.operation]) || reply.headers[.markerReason] != nil
+        return .entry(
+          subject: reply.message.subject, payload: isRemoval ? nil : reply.message.payload, revision: revision,
+          delivery: delivery)
+      }
+      if let revision = reply.headers[.lastRevision].flatMap({ UInt64($0) }),
+        let delivery = reply.headers[.lastDelivery].flatMap({ UInt64($0) })
+      {
+        return .heartbeat(revision: revision, delivery: delivery, answer: reply.headers[.stalled])
+      }
+      return reply.replyTo.map { .flowControl(answer: $0) }
+    }
+
+    private func read(_ reply: Reply, allowing allowed: Int?) throws(NATSError) -> Answer {
+      if reply.headers[.status] == "503" { throw .noJetStream }
+      guard let answer = try? Self.decoder.decode(Answer.self, from: reply.message.payload) else {
+        throw .strangeAnswer
+      }
+      guard let error = answer.error, error.code == nil || error.code != allowed else { return answer }
+      if Self.notEnabled.contains(error.code ?? 0) { throw .noJetStream }
+      throw NATSError(error.code == Self.tooLarge ? .tooLarge : .other, "JetStream says \(error.description.quoted)")
+    }
+  }
+
+  extension NATSError {
+    fileprivate static let strangeAnswer: NATSError = NATSError(.undecodable, "The answer is not JetStream's")
+    fileprivate static let noJetStream: NATSError = NATSError(
+      .other, "JetStream is off. Start nats-server with -js, and give the account `jetstream: enabled` if it has one")
+  }
+#endif

@@ -1,0 +1,102 @@
+#if NATS
+  import Foundation
+  import Observable
+  import Synchronization
+
+  /// A dictionary that processes share. Its truth is a JetStream key-value bucket, and each process has a local copy.
+  ///
+  /// Any thread may call any member. Immediate handlers get changes on the connection's serial queue, those of this
+  /// process's own writes too.
+  ///
+  /// Hold on to it: it follows the bucket, and keeps the connection open, until it is released. Then, or when the connection
+  /// closes, its subscriptions end, ``isCurrent`` becomes `false`, and ``contents`` stays as it was.
+  public final class NATSDictionary<Value: Sendable>: Sendable {
+    private let connection: NATSConnection
+    private let local: ObservableDictionary<String, Value>
+    private let codec: Codec<Value>
+    private let follower: Follower
+
+    fileprivate init(_ connection: NATSConnection, bucket name: String, codec: Codec<Value>) async throws {
+      let (session, local) = (connection.session, ObservableDictionary<String, Value>())
+      let bucket = try Bucket(name, limit: session.options.maximumSubjectLength)
+      let copy = Follower.Copy(
+        apply: { [problems = session.problems] changes, isShared in
+          let values = changes.compactMap { Self.read($0.subject, $0.payload, bucket, codec, problems) }
+          // A `modify` costs several times as much for each key.
+          if isShared, values.count > 1 {
+            local.modify { for (key, value) in values { $0[key] = value } }
+          } else {
+            for (key, value) in values { local[key] = value }
+          }
+        },
+        finish: { local.finish() }, drain: { await local.drain() })
+      (self.connection, self.local, self.codec) = (connection, local, codec)
+      follower = Follower(bucket, copy: copy, session: session)
+      session.followers.withLock { $0[ObjectIdentifier(follower)] = follower }
+      try await follower.open()
+    }
+
+    deinit {
+      connection.session.followers.withLock { $0[ObjectIdentifier(follower)] = nil }
+      follower.stop()
+    }
+
+    /// The local copy. Reading it never touches the network, and it stays readable in an outage and after closing.
+    public var contents: ReadOnlyDictionary<String, Value> { local.readOnly }
+
+    /// `false` from when an outage is noticed until the copy has caught up, and after closing.
+    public var isCurrent: ReadOnlyValue<Bool> { follower.isCurrent.readOnly }
+
+    /// Returns when the value is stored, and ``contents`` shows it or a later write.
+    ///
+    /// - Throws: Within the timeout, the encoder's error, a ``NATSError`` or `CancellationError`. While offline it throws
+    ///   at once, and queues nothing. After a timeout, a cancellation or the loss of the server, the write may yet be stored.
+    public func set(_ value: Value, key: String) async throws { try await write(codec.encode(value), key: key) }
+
+    /// Returns when the removal is stored, and ``contents`` shows it or a later write. The key need not be there.
+    ///
+    /// - Throws: As ``set(_:key:)`` does.
+    public func remove(key: String) async throws { try await write(nil, key: key) }
+
+    private func write(_ payload: Data?, key: String) async throws {
+      defer { extendLifetime(self) }
+      try await follower.write(follower.bucket.write(payload, key: key))
+    }
+
+    private static func read(
+      _ subject: String, _ payload: Data?, _ bucket: Bucket, _ codec: Codec<Value>, _ problems: Emitter<NATSError>
+    ) -> (key: String, value: Value?)? {
+      guard let key = bucket.key(of: subject) else {
+        if payload != nil { problems.send(.misspelt(subject)) }
+        return nil
+      }
+      return (key, payload.flatMap { codec.decode(Message(subject: subject, payload: $0), problems: problems) })
+    }
+  }
+
+  extension NATSConnection {
+    /// Opens a key-value bucket whose values are JSON, and returns when the local copy is whole.
+    ///
+    /// A bucket that exists is used as it is. Otherwise it is made: on one server's disk, with the latest value of each key.
+    ///
+    /// - Parameters:
+    ///   - type: The type of the values.
+    ///   - bucket: A name of ASCII letters, digits, `-` and `_`.
+    /// - Throws: A ``NATSError`` with the cause, such as a server without JetStream, or `CancellationError`. The timeout
+    ///   limits the server's silence, and not the whole reading.
+    public func dictionary<Value: Codable & Sendable>(_ type: Value.Type, bucket: String) async throws
+      -> NATSDictionary<Value>
+    {
+      try await NATSDictionary(self, bucket: bucket, codec: Codec())
+    }
+
+    /// Opens a key-value bucket whose values are in the caller's format. Both closures may run on several threads at once.
+    public func dictionary<Value: Sendable>(
+      _ type: Value.Type, bucket: String, encode: @escaping @Sendable (Value) throws -> Data,
+      decode: @escaping @Sendable (Data) throws -> Value
+    ) async throws -> NATSDictionary<Value> {
+      try await NATSDictionary(
+        self, bucket: bucket, codec: Codec(encode: encode, decode: decode))
+    }
+  }
+#endif

@@ -1,0 +1,152 @@
+#if NATS && os(Linux)
+  import CNATS
+  import Foundation
+  import Observable
+  import TestSupport
+  import Testing
+
+  @testable import ObservableNATS
+
+  extension Bridge {
+    struct CatchingUpTests {
+      /// The bucket is compared with the copy twice a second.
+      private static func watchful(_ options: inout NATSOptions) { options.pingInterval = .seconds(1) }
+
+      @Test func afterARestartSubscribersHearOneChangeWithTheKeysThatDiffer() async throws {
+        let server = try Server(Server.jetStream)
+        let connection = try await server.connect()
+        let stock = try await connection.stock
+        for key in ["stays", "rewritten", "changes", "goes", "wiped"] { try await stock.set(1, key: key) }
+        let (log, currency) = (stock.changedKeys, stock.isCurrent.events.log())
+        server.stop()
+        #expect(await soon { !stock.isCurrent.value })
+        #expect(await refusal { try await stock.set(9, key: "offline") }?.kind == .unreachable)
+        #expect(stock.contents.count == 5)
+
+        // The server allows too few subscriptions for the connection, until the bucket has been changed.
+        let surplus = try connection.numbers.events(keys: (0..<6).map(String.init)).subscribe { _ in }
+        try server.start(Server.jetStream + "max_subscriptions: 5")
+        let bare = try BareBucket(at: server, making: nil)
+        for (value, key) in [("1", "rewritten"), ("2", "changes"), ("3", "new")] { try bare.put(value, key: key) }
+        try bare.delete("goes")
+        try bare.wipe("wiped")
+        surplus.cancel()
+        #expect(await soon { currency.value == [true, false, true] })
+        #expect(stock.contents.snapshot == ["stays": 1, "rewritten": 1, "changes": 2, "new": 3])
+        #expect(log.value.dropFirst() == [["changes", "goes", "new", "wiped"]])
+      }
+
+      @Test func aStalledServerFailsAWriteThatMayYetBeStored() async throws {
+        let server = try Server(Server.jetStream)
+        let connection = try await server.connect { ($0.timeout, $0.pingInterval) = (.seconds(2), .seconds(2)) }
+        let stock = try await connection.stock
+        try await stock.set(0, key: "tea")
+        server.freeze()
+        let error = await refusal { try await stock.set(1, key: "tea") }
+        #expect(error?.description == "Bucket stock: No server answered within 2000 ms. The write may yet be stored")
+        #expect(await soon { !stock.isCurrent.value })
+        server.thaw()
+        #expect(await soon { stock.isCurrent.value })
+        try await stock.set(2, key: "jam")
+        #expect(try await stock.contents.snapshot == server.connect().stock.contents.snapshot)
+      }
+
+      @Test func aPurgeThatTheServerDoesNotTellOfIsFound() async throws {
+        let server = try Server(Server.jetStream)
+        let (bare, stock) = (try BareBucket(at: server), try await server.connect(Self.watchful).stock)
+        for key in ["a", "b", "c"] { try await stock.set(1, key: key) }
+        let log = stock.changedKeys
+        try bare.wipe("b")
+        #expect(await soon { stock.contents.count == 2 })
+        try bare.wipe(">")
+        #expect(await soon { stock.contents.count == 0 && stock.isCurrent.value })
+        #expect(log.value.dropFirst() == [["b"], ["a", "c"]])
+      }
+
+      @Test func anEntryExpiresWhileOthersAreWritten() async throws {
+        let server = try Server(Server.jetStream)
+        _ = try BareBucket(at: server) { $0.TTL = 1_000_000_000 }
+        let stock = try await server.connect { $0.pingInterval = .seconds(3600) }.stock
+        let (log, currency) = (stock.changedKeys, stock.isCurrent.events.log())
+        try await stock.set(1, key: "old")
+        #expect(await soon { (try? await stock.set(1, key: "busy")) != nil && stock.contents["old"] == nil })
+        #expect(log.value.count { $0.contains("old") } == 2)
+        #expect(currency.value == [true])
+        extendLifetime(server)
+      }
+
+      @Test func anEntryWhoseSuccessorIsOnItsWayIsNotTakenForExpired() {
+        var reading = Reading()
+        for (revision, subject) in zip(UInt64(1)..., ["replaced", "expired"]) {
+          _ = reading.add(Reading.Entry(revision: revision, payload: Data()), subject: subject)
+        }
+        let status = Bucket.Status(
+          created: "", lifetime: .zero, firstRevision: 3, lastRevision: 3, entryCount: 1, keyCount: 1)
+        #expect(reading.trim(to: status) == [])
+        _ = reading.add(Reading.Entry(revision: 3, payload: Data()), subject: "replaced")
+        #expect(reading.trim(to: status) == ["expired"])
+      }
+
+      @Test func aDeletedBucketIsReportedAndFollowedWhenItIsMadeAnew() async throws {
+        let server = try Server(Server.jetStream)
+        let connection = try await server.connect(Self.watchful)
+        let (stock, problems) = (try await connection.stock, connection.problems.log())
+        for key in ["stays", "goes"] { try await stock.set(1, key: key) }
+        let log = stock.changedKeys
+        try BareBucket(at: server, making: nil).destroy()
+        #expect(await soon { problems.value.last?.description == "Bucket stock: It does not exist" })
+        #expect(!stock.isCurrent.value && stock.contents.count == 2)
+        #expect(await refusal { try await stock.set(1, key: "lost") }?.kind == .unreachable)
+        _ = try BareBucket(at: server)
+        try await stock.set(2, key: "new")
+        #expect(stock.contents.snapshot == ["new": 2])
+        #expect(log.value.dropFirst().joined().sorted() == ["goes", "new", "stays"])
+      }
+
+      @Test(arguments: [0, 5])
+      func aWriteToABucketThatWasMadeAnewUnnoticedIsShown(entries: Int) async throws {
+        let server = try Server(Server.jetStream)
+        let stock = try await server.connect { if entries > 0 { Self.watchful(&$0) } }.stock
+        for value in 0..<3 { try await stock.set(value, key: "old") }
+        try BareBucket(at: server, making: nil).destroy()
+        let bare = try BareBucket(at: server)
+        for _ in 0..<entries { try bare.put("0", key: "new") }
+        try await stock.set(1, key: "new")
+        #expect(stock.contents.snapshot == ["new": 1])
+      }
+
+      @Test func aWatchThatTheServerHasLostIsReplaced() async throws {
+        let server = try Server(Server.jetStream)
+        let stock = try await server.connect(Self.watchful).stock
+        let stranger = server.stranger()
+        stranger.write("SUB answer 1\r\nPUB $JS.API.CONSUMER.NAMES.KV_stock answer 0\r\n\r\n")
+        let name = try #require(stranger.read(through: "]}").firstMatch(of: #/\["(\w+)"\]/#)).1
+        stranger.write("PUB $JS.API.CONSUMER.DELETE.KV_stock.\(name) answer 0\r\n\r\n")
+        #expect(stranger.read(through: "true}").hasSuffix("\"success\":true}"))
+        try await stock.set(1, key: "tea")
+        #expect(stock.contents["tea"] == 1)
+        extendLifetime(server)
+      }
+
+      @Test func aClusterLosesOneServerInThree() async throws {
+        let servers = try await Server.cluster(of: 3, Server.jetStream)
+        try #require(await soon { servers.contains(where: \.leadsJetStream) })
+        _ = try BareBucket(at: servers[0]) { $0.Replicas = 3 }
+        var stocks: [NATSDictionary<Int>] = []
+        for server in servers {
+          stocks.append(try await server.connect { ($0.timeout, $0.pingInterval) = (.seconds(3), .seconds(2)) }.stock)
+        }
+        let logs = stocks.map { $0.contents.changes.compactMap { $0.first?.newValue }.log() }
+        for value in 0..<100 { try await stocks[value % 3].set(value, key: "tea") }
+        servers[0].stop()
+        for (value, stock) in zip(100..., stocks) {
+          // The servers may have to choose a leader first.
+          #expect(await soon { (try? await stock.set(value, key: "tea")) != nil || stock.contents["tea"] == value })
+        }
+        #expect(await soon { stocks.allSatisfy { $0.isCurrent.value && $0.contents.snapshot == ["tea": 102] } })
+        #expect(logs.allSatisfy { $0.value == $0.value.sorted() }, "no key goes back")
+        extendLifetime(servers)
+      }
+    }
+  }
+#endif
