@@ -1,4 +1,4 @@
-// A chat room. Start nats-server, and then in each of two terminals:
+// A chat room. Start `nats-server -js`, and then in each of two terminals:
 //   swift run --traits NATS,ConcurrencyKit Chat nats://127.0.0.1:4222 lobby YOUR-NAME
 import Foundation
 import Observable
@@ -13,10 +13,30 @@ func complain(_ text: String) { FileHandle.standardError.write(Data((text + "\n"
     var text: String
   }
 
+  struct Member: Codable {
+    var room: String
+    var name: String
+  }
+
   /// Others' text must not steer this terminal.
-  func show(_ text: String) {
-    let scalars = text.unicodeScalars.map { $0.properties.generalCategory == .control ? "\u{FFFD}" : String($0) }
-    FileHandle.standardOutput.write(Data((scalars.joined() + "\n").utf8))
+  func harmless(_ text: String) -> String {
+    text.unicodeScalars.map { $0.properties.generalCategory == .control ? "\u{FFFD}" : String($0) }.joined()
+  }
+
+  func show(_ text: String) { FileHandle.standardOutput.write(Data((harmless(text) + "\n").utf8)) }
+
+  /// Shows who is in the room, now and whenever that changes, and returns how to leave. A process that is killed stays on
+  /// the list until its user comes back and leaves.
+  func enter(_ me: Member, on connection: NATSConnection) async throws -> @Sendable () async -> Void {
+    let members = try await connection.dictionary(Member.self, bucket: "chat-members")
+    let key = "\(me.room.count)/\(me.room)/\(me.name)"
+    try await members.set(me, key: key)
+    members.contents.changes
+      .map { _ in members.contents.snapshot.values.filter { $0.room == me.room }.map(\.name).sorted() }
+      .removeDuplicates()
+      .subscribe { complain("(in the room: \(harmless($0.joined(separator: ", "))))") }
+      .detach()
+    return { try? await members.remove(key: key) }
   }
 
   func chat(server: String, room: String, name: String) async throws {
@@ -27,9 +47,30 @@ func complain(_ text: String) { FileHandle.standardError.write(Data((text + "\n"
     try await connection.flush()
     connection.state.events.subscribe { complain("(\($0))") }.detach()
 
+    var leave: @Sendable () async -> Void = {}
+    do {
+      leave = try await enter(Member(room: room, name: name), on: connection)
+    } catch {
+      complain("(no list of who is here: \(error))")
+    }
+
+    // Control-C leaves the room too.
+    signal(SIGINT, SIG_IGN)
+    let interrupts = DispatchSource.makeSignalSource(signal: SIGINT)
+    interrupts.setEventHandler { [leave] in
+      Task {
+        await leave()
+        await connection.close()
+        _exit(130)
+      }
+    }
+    interrupts.activate()
+    defer { interrupts.cancel() }
+
     while let text = readLine() {
       do { try rooms.send(Line(name: name, text: text), key: room) } catch { complain("(not sent: \(error))") }
     }
+    await leave()
     await connection.close()
   }
 

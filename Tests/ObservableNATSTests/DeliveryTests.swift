@@ -95,14 +95,18 @@
         #expect(logs.map(\.value) == [[1000, 0], [1000, 0]])
       }
 
-      @Test func twoProcessesChat() throws {
-        let server = try Server()
+      @Test(arguments: [false, true])
+      func twoProcessesChat(hasJetStream: Bool) throws {
+        let server = try Server(hasJetStream ? Server.jetStream : "")
         let program = Bundle.main.bundleURL.appendingPathComponent("Chat").path
         let users = ["ann", "bob"].map { name in
           let (input, output, errors) = (Pipe(), Pipe(), Pipe())
           let child = Child([program, server.url, "our room", name], pipes: [input, output, errors])
           #expect(errors.fileHandleForReading.read(through: "\n") == "(connected)\n")
-          return (child: child, keyboard: input.fileHandleForWriting, screen: output.fileHandleForReading, errors)
+          let notes = errors.fileHandleForReading
+          let room = name == "ann" ? "(in the room: ann)\n" : "(in the room: ann, bob)\n"
+          #expect(notes.read(through: "\n").contains(hasJetStream ? room : "-js"))
+          return (child: child, keyboard: input.fileHandleForWriting, screen: output.fileHandleForReading, notes: notes)
         }
         users[0].keyboard.write("hello\n")
         for user in users { #expect(user.screen.read(through: "\n") == "ann: hello\n") }
@@ -110,6 +114,9 @@
         try users[1].keyboard.close()
         #expect(users[1].child.exitStatus() == 0)
         #expect(users[0].screen.read(through: "\n") == "bob: bye\u{FFFD}\n")
+        if hasJetStream {
+          #expect(users[0].notes.read(through: "ann)\n") == "(in the room: ann, bob)\n(in the room: ann)\n")
+        }
         extendLifetime(server)
       }
     }
