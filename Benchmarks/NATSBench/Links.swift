@@ -78,7 +78,7 @@
     }
   }
 
-  private func check(_ status: natsStatus) {
+  func check(_ status: natsStatus) {
     if status != NATS_OK { stop(String(cString: natsStatus_GetText(status))) }
   }
 #endif

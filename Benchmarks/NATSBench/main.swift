@@ -27,15 +27,27 @@ func stop(_ message: String) -> Never {
     let rounds = (0...5).map { _ in runs.map { $0() } }.dropFirst()
     print("| Measure | Codec | C client | Bridge | Ratio | Its range |\n| --- | --- | ---: | ---: | ---: | ---: |")
     for (index, trial) in Trial.all.enumerated() where trial.isBridge {
-      let (bare, bridge) = (rounds.map { $0[index - 1] }, rounds.map { $0[index] })
-      let ratios = zip(bridge, bare).map(/).sorted()
-      let figures = String(
-        format: "%.0f | %.0f | %.2f | %.2f to %.2f", median(bare), median(bridge), median(ratios), ratios.first!,
-        ratios.last!)
-      print("| \(trial.measure.rawValue) | \(trial.format.rawValue) | \(figures) |")
+      printRow(trial.measure.rawValue, trial.format.rawValue, rounds.map { ($0[index - 1], $0[index]) })
     }
     try input.fileHandleForWriting.close()
     peer.waitUntilExit()
+
+    let buckets = try await Buckets(url: url)
+    var (writes, loads): ([(Double, Double)], [(Double, Double)]) = ([], [])
+    for _ in 0...5 { writes.append(try await buckets.write()) }
+    printRow("Writes a second", "JSON", Array(writes.dropFirst()))
+    try await buckets.prepareToLoad()
+    for _ in 0...5 { loads.append(try await buckets.load()) }
+    printRow("Loading 100,000 keys in ms", "JSON", Array(loads.dropFirst()))
+    print("\n" + (try await buckets.idle()))
+  }
+
+  func printRow(_ measure: String, _ codec: String, _ rounds: [(bare: Double, bridge: Double)]) {
+    let ratios = rounds.map { $0.bridge / $0.bare }.sorted()
+    let figures = String(
+      format: "%.0f | %.0f | %.2f | %.2f to %.2f", median(rounds.map(\.bare)), median(rounds.map(\.bridge)),
+      median(ratios), ratios.first!, ratios.last!)
+    print("| \(measure) | \(codec) | \(figures) |")
   }
 
   let arguments: [String] = Array(CommandLine.arguments.dropFirst())
