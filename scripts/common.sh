@@ -59,7 +59,8 @@ need_nats() {
 
 # Starts a NATS server on the loopback address, which ends with the script, and sets $nats_url. Needs $scratch.
 start_nats_server() {
-  setpriv --pdeathsig KILL nats-server --addr 127.0.0.1 --port -1 --ports_file_dir "$scratch" 2>"$scratch/server.log" &
+  setpriv --pdeathsig KILL nats-server --addr 127.0.0.1 --port -1 --ports_file_dir "$scratch" --jetstream --store_dir "$scratch" \
+    2>"$scratch/server.log" &
   for _ in {1..300}; do
     nats_url=$(grep -so 'nats://[0-9.:]*' "$scratch/nats-server_$!.ports") && return
     sleep 0.1

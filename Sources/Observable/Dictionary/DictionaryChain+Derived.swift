@@ -86,7 +86,7 @@ extension DictionaryChain {
     let dictionary = unsafeDowncast(feed.cell, to: DictionaryCell<Key, Value>.self)
     let apply: (Graph) -> Void = { graph in
       let touched = changes.flatMap { change in dictionary.keyCells[change.key].map { ($0, change.newValue) } }
-      graph.mark(afterEach: touched.map(\.0))
+      graph.mark(afterEach: touched.map { $0.0 })
       // `changes` keeps the old values, so no deinit runs before all are stored.
       for (cell, value) in touched { cell.store(value) }
       _ = exchange(&dictionary.moment, with: moment)

@@ -64,7 +64,7 @@ extension DictionaryChain {
         let gather = Sink<Value?> { _ in
           if let whole = gatherer.whole { return sink.call(whole) }
           if gatherer.places.isEmpty { chain.with { $0.gatherers.append(gatherer) } }
-          gatherer.places.append(chain.with(\.place))
+          gatherer.places.append(chain.with { $0.place })
         }
         wiring.add(self)
         let guarded = listener.guarding(gather)

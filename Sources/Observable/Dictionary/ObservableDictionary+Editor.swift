@@ -14,7 +14,7 @@ extension ObservableDictionary {
 
     /// A key's value. Setting `nil` removes the key.
     public subscript(key: Key) -> Value? {
-      get { log[key].map(\.newValue) ?? chain.lock.withLock { chain.contents[key] } }
+      get { log[key].map { $0.newValue } ?? chain.lock.withLock { chain.contents[key] } }
       // The accessor has no official name yet. With a setter, each append to an array would copy it.
       _modify {
         var value = take(key)

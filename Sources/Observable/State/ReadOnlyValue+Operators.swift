@@ -26,11 +26,11 @@ extension ReadOnlyValue {
   @inlinable
   public static func combining<Element>(_ values: [ReadOnlyValue<Element>]) -> ReadOnlyValue<[Element]>
   where Value == [Element] {
-    let formula = Formula(values.map(\.formula)) { inputs, _ in
+    let formula = Formula(values.map { $0.formula }) { inputs, _ in
       let inputs = inputs.map(ValueCell<Element>.borrow)
       return ValueCell<Value> { ValueCell.store(inputs.map { $0.result() }, in: $0) }
     }
-    return ReadOnlyValue(formula, sources: Sources(values.map(\.sources)))
+    return ReadOnlyValue(formula, sources: Sources(values.map { $0.sources }))
   }
 
   /// The same value, but a result that `areEqual` finds equal to the one that it has is no change: no transform after it
@@ -41,7 +41,9 @@ extension ReadOnlyValue {
     let formula = Formula([formula]) { inputs, _ in
       let input = ValueCell<Value>.borrow(inputs[0])
       return ValueCell<Value> { cell in
-        if let last = cell.with(ValueCell<Value>.borrow).with(\.value), areEqual(last, input.result()) { return false }
+        if let last = cell.with(ValueCell<Value>.borrow).with({ $0.value }), areEqual(last, input.result()) {
+          return false
+        }
         return ValueCell.store(input.result(), in: cell)
       }
     }

@@ -108,6 +108,13 @@ public final class ObservableValue<Value>: ObservableProtocol {
 
   /// Ends the subscriptions, after the changes so far. A later one gets the value, and then ends.
   package func finish() { chain.finish() }
+
+  /// Returns when the box's own handlers have had every change so far, or the task is cancelled.
+  package nonisolated(nonsending) func drain() async {
+    _ = await Wait.forHandlers(isCancellable: true, holdDuringSends: chain.holdDuringBacklog) { [chain] in
+      [chain.subscribers.goals]
+    }
+  }
 }
 
 extension ObservableValue where Value: Equatable {

@@ -109,7 +109,7 @@ final class ValueChain<Value>: ChangeChain, @unchecked Sendable {
     }
     guard needsGate else { return Listener() }
     let (serial, chain) = (Outlet.nextSerial(), Borrowed(self))
-    let gate = Sink<Change> { _ in chain.with(\.heldGraph)?.with { $0.callDue(before: serial) } }
+    let gate = Sink<Change> { _ in chain.with { $0.heldGraph }?.with { $0.callDue(before: serial) } }
     let registration = subscribers.table.add(Entry(attachment: Unlisted.mark, handler: gate)).registration
     return Listener { registration?.cancel() }
   }

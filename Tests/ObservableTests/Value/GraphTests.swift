@@ -1,3 +1,4 @@
+import CSandbox
 import Foundation
 import Observable
 import TestSupport
@@ -186,7 +187,7 @@ struct GraphTests {
 
   @Test(arguments: [false, true])
   func aLongChainNeedsNoStack(isOfManyBoxes: Bool) {
-    let (count, log) = (isOfManyBoxes ? 5000 : 100_000, Log<Int>())
+    let (count, log) = (isOfManyBoxes || sandbox_is_sanitized() ? 5000 : 100_000, Log<Int>())
     Worker(kilobytesOfStack: 256) {
       let box = ObservableValue(0)
       let last = (0..<count).reduce(box.readOnly) { value, _ in
