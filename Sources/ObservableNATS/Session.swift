@@ -56,14 +56,18 @@
 
     /// The handlers are awaited in the caller's task, so that one which is itself the caller is left out.
     func closeAndWait(for router: Router) async {
-      let (deadline, copies) = (ContinuousClock.now + options.timeout, followers.withLock { $0.values.map(\.copy) })
+      let (deadline, open) = (ContinuousClock.now + options.timeout, followers.withLock { Array($0.values) })
       close()
       await withCheckedContinuation { continuation in life.notify(queue: .global()) { continuation.resume() } }
-      let drain: @Sendable () async -> Void = { [problems] in
+      let drain: @Sendable () async -> Void = { [problems, state = reporter.state] in
         await withTaskGroup { group in
           group.addTask {
             await router.drain()
-            for copy in copies { await copy.drain() }
+            for follower in open {
+              await follower.copy.drain()
+              await follower.isCurrent.drain()
+            }
+            await state.drain()
             await problems.drain()
           }
           group.addTask { try? await Task.sleep(until: deadline) }

@@ -123,6 +123,23 @@
         extendLifetime((server, owner))
       }
 
+      @Test func closingWaitsForAMailboxOfItsState() async throws {
+        let (server, owner, latch, log) = (try Server(), Owner(), Latch(), Log<NATSConnection.State>())
+        let connection = try await server.connect()
+        connection.state.events.subscribe(on: owner) {
+          await latch.pass()
+          log.add($1)
+        }
+        let closing = Task {
+          await connection.close()
+          return log.value
+        }
+        for await _ in connection.problems.values() {}
+        latch.open()
+        #expect(await closing.value == [.connected, .closed])
+        extendLifetime((server, owner))
+      }
+
       @Test func closingWaitsNeitherForItsCallerNorForEverForAMailbox() async throws {
         let (server, owner, latch, isClosed) = (try Server(), Owner(), Latch(), Locked(false))
         let (first, second) = (
