@@ -78,7 +78,7 @@ final class DictionaryChain<Key: Hashable & Sendable, Value: Sendable>: ChangeCh
   func write(_ new: Value?, at key: Key) {
     let writer = Writer.current
     lockForWriting()
-    // It takes a quarter off `dictionary-write-1` in the benchmark. A small table is in the cache anyway.
+    // It speeds up `dictionary-write-1` in the benchmark. A small table is in the cache anyway.
     if contents.count > 2000 { byKey.table.prefetch(key: key) }
     let (old, storedKey) = storeUnderLock(new, at: key)
     guard old != nil || new != nil else { return lock.unlock() }
