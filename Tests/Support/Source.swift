@@ -97,15 +97,15 @@ package struct Source: @unchecked Sendable {
       object = source
     case .derived:
       let source = ObservableValue<Int?>(nil, backend: backend)
-      self.init(source.map { $0 }.events, remove: source.unsubscribe, send: { source.value = $0 }) {
-        source.observerCount
-      }
+      self.init(
+        source.map { $0 }.events, remove: source.unsubscribe, send: { source.value = $0 },
+        count: { source.observerCount })
       object = source
     case .dictionary:
       let source = ObservableDictionary<ClashingKey, Int>(backend: backend)
-      self.init(source.events(key: key), remove: source.unsubscribe, send: { source[key] = $0 }) {
-        source.debugDescription.split(separator: "\n").count - 1
-      }
+      self.init(
+        source.events(key: key), remove: source.unsubscribe, send: { source[key] = $0 },
+        count: { source.debugDescription.split(separator: "\n").count - 1 })
       object = source
     case .subject:
       let source = Subject(backend: backend)

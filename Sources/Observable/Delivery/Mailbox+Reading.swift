@@ -5,7 +5,7 @@ extension Mailbox {
   /// One wait. The senders' lock guards it.
   ///
   /// The value goes here and not through the continuation, where ThreadSanitizer would report a false race. A checked
-  /// continuation has no such report, and costs a fifth of `paced-stream-1k` in the benchmark.
+  /// continuation has no such report, but nearly doubles `paced-stream-1k` in the benchmark.
   @usableFromInline
   final class Reader: @unchecked Sendable {
     @usableFromInline @exclusivity(unchecked)

@@ -1,37 +1,3 @@
-/// What is being made for one subscription.
-@usableFromInline
-struct Wiring {
-  /// Absent if the feeders call the handler as it is.
-  var subscription: Subscription?
-  var owner: AnyObject?
-  var feeders: [any Registration] = []
-  var markers: [any Registration] = []
-  var rosters: [Roster] = []
-  var upstreams: [Upstream] = []
-
-  @usableFromInline
-  mutating func add(_ source: Sequencer) { add(source as any Backlogged) }
-
-  mutating func add(_ source: any Backlogged) { upstreams.append(Upstream(source: source)) }
-
-  /// Only a handler that runs later is listed.
-  mutating func join(_ rosters: () -> [Roster]) {
-    guard let subscription, subscription.goal != nil else { return }
-    self.rosters += rosters().filter { $0.insert(subscription) }
-  }
-}
-
-/// A source that queues what it is to send.
-protocol Backlogged: AnyObject, Sendable {
-  /// Keeps the object until what is queued now has been sent.
-  func holdDuringBacklog(_ object: AnyObject)
-}
-
-/// Such a source, as a token knows it.
-struct Upstream: Sendable {
-  weak var source: (any Backlogged)?
-}
-
 /// The attachment of a registration that is no subscriber.
 final class Unlisted: Sendable {
   static let mark: Unlisted = Unlisted()
@@ -104,34 +70,6 @@ struct Subscribers<Message>: ~Copyable, Sendable {
         (subscription?.traits.contains(.once) == true ? "once, " : "") + (subscription?.summary ?? "immediate")
       return (place.map { "\($0): " } ?? "") + "\(owner), \(delivery)"
     }
-  }
-}
-
-/// A source's subscriptions whose handlers run later. Each stays until its last call has ended, even if it is cancelled.
-final class Roster: @unchecked Sendable {
-  private let lock: Lock = Lock()
-  private var members: [ObjectIdentifier: Subscription] = [:]
-  /// Waits that begin together share one list, or a wait by each member would take quadratic memory.
-  private weak var lastGoals: Goals?
-
-  /// Returns whether it is new.
-  func insert(_ member: Subscription) -> Bool {
-    lock.withLock { members.updateValue(member, forKey: ObjectIdentifier(member)) == nil }
-  }
-
-  func remove(_ member: Subscription) {
-    lock.withLock {
-      members[ObjectIdentifier(member)] = nil
-      members.shrinkIfSparse()
-    }
-  }
-
-  var goals: Goals {
-    let (members, last) = lock.withLock { (Array(self.members.values), lastGoals) }
-    let goals = Goals(members.compactMap(\.goal))
-    if let last, last.all == goals.all { return last }
-    lock.withLock { lastGoals = goals }
-    return goals
   }
 }
 

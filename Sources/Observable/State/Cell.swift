@@ -4,7 +4,7 @@
 /// in order, and it is computed if one of them has changed. Both are loops, with the path kept in the cells.
 ///
 /// Only the graph's runner touches a cell. It changes the edges under `Graph.structure`, so that others can look at them.
-/// Cells refer to each other without counting: that doubles the speed of `derived-chain-10` in the benchmark. A live cell
+/// Cells refer to each other without counting, since each count would cost about as much as a quick transform. A live cell
 /// is kept by its formula for as long as it has users.
 @usableFromInline
 class Cell: @unchecked Sendable {
