@@ -112,6 +112,7 @@ final class Outlet: Cell, @unchecked Sendable {
   private func join(
     _ listener: Listener, _ feeder: (any Registration)?, in graph: Graph, _ number: Int, _ sources: Any?
   ) {
+    graph.plan.void()
     guard pull(in: graph) else {
       return graph.merge(number: number) { self.join(listener, feeder, in: $0, number, sources) }
     }
