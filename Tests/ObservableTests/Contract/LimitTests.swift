@@ -68,7 +68,7 @@ struct LimitTests {
       }
     #endif
 
-    @Test(arguments: [1, 2])
+    @Test(arguments: sandbox_is_sanitized() ? [1] : [1, 2])  // Under a sanitizer, a million writes take a minute.
     func boxesThatKeepWritingToEachOtherStopWithAMessage(writesPerCallback: Int) async {
       let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
         [writesPerCallback] in

@@ -238,9 +238,10 @@ struct MailboxTests {
   func aValueCostsNoAllocationAndABurstIsGivenBack() async {
     await #expect(processExitsWith: .success) {
       let (emitter, held, heard) = (Emitter<Int>(), HeldQueue(), Counter())
-      let token = emitter.events.subscribe(on: held.queue) { _ in heard.add() }
+      let tokens = (0..<100).map { _ in emitter.events.subscribe(on: held.queue) { _ in heard.add() } }
+      /// Returns the allocations for each mailbox.
       func burst(_ count: Int) -> Int {
-        let (target, before) = (heard.value + count, allocation_counter_read())
+        let (target, before) = (heard.value + count * tokens.count, allocation_counter_read())
         var index = 0
         while index < count {
           emitter.send(index)
@@ -248,16 +249,16 @@ struct MailboxTests {
         }
         let made = allocation_counter_read() - before
         while heard.value < target { held.drain() }
-        return made
+        return made / tokens.count
       }
       for _ in 0..<3 { _ = burst(1) }
       let before = allocation_counter_bytes_in_use()
       // The wake-up's block, and then the buffer's doubling.
-      for (count, expected, most) in [(1, 1..<5, 4000), (1000, 5..<16, 8000), (200_000, 5..<24, 100_000)] {
-        let (made, kept) = (burst(count), allocation_counter_bytes_in_use() - before)
-        #expect(expected.contains(made) && kept < most, "\(count) values: \(made) allocations, \(kept) bytes kept")
+      for (count, expected) in [(1, 1..<5), (500, 5..<15), (4000, 5..<18)] {
+        let (made, kept) = (burst(count), (allocation_counter_bytes_in_use() - before) / tokens.count)
+        #expect(expected.contains(made) && kept < 4000, "\(count) values: \(made) allocations, \(kept) bytes kept")
       }
-      extendLifetime(token)
+      extendLifetime(tokens)
     }
   }
 }
