@@ -4,9 +4,6 @@ import Synchronization
 /// each in a round of its own. A subclass has the state and the subscribers.
 @usableFromInline
 class ChangeChain: Sequencer, @unchecked Sendable {
-  /// How many changes wait in some chain's backlog to be fed to a graph.
-  static let unfedCount: Atomic<Int> = Atomic(0)
-
   let backend: Backend
   /// Held throughout a `modify`, and taken before `lock`.
   @usableFromInline
@@ -106,17 +103,8 @@ class ChangeChain: Sequencer, @unchecked Sendable {
   /// `now` sends the change, and `later` makes a closure that does. Both are to pass it to `feed` if there is one.
   @inlinable @inline(__always)
   final func publishAndUnlock(by writer: Borrowed<Writer>, now: () -> Void, later: () -> () -> Void) {
-    runAndUnlock(.write, by: writer, now: now) { feed == nil ? later() : Self.countedAsUnfed(later()) }
+    runAndUnlock(.write, by: writer, now: now, later: later)
     extendLifetime(self)  // A callback may release the source.
-  }
-
-  @usableFromInline
-  static func countedAsUnfed(_ round: @escaping () -> Void) -> () -> Void {
-    unfedCount.add(1, ordering: .relaxed)
-    return {
-      round()
-      unfedCount.subtract(1, ordering: .releasing)
-    }
   }
 
   /// Ends the subscriptions, after the changes so far. The state can still be read and written.

@@ -84,9 +84,8 @@ final class Outlet: Cell, @unchecked Sendable {
       let number = Round.nextNumber()
       Graph.run(isTracker ? .chore : .write, at: outlet) { outlet.join(listener, first, in: $0, number, sources.value) }
     }
-    // The first value must include the writes that have returned, though they wait in their source's backlog.
-    guard !isTracker, ChangeChain.unfedCount.load(ordering: .acquiring) > 0 else { return join() }
-    outlet.holdDuringSourcesRounds(Finally(join))
+    // The first value must include every write that can be read already, though it has yet to reach the graph.
+    if isTracker { join() } else { outlet.holdDuringSourcesRounds(Finally(join)) }
   }
 
   private func admitUnderLock() -> Bool {

@@ -62,6 +62,7 @@ struct FlowTests {
     emitter.send(0)
     for _ in 0..<2 { await emitter.drain() }
     #expect(log.value == [0, 1, 2, 3])
+    await emitter.finishAndWait()
     extendLifetime(desk)
   }
 

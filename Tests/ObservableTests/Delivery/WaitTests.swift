@@ -166,6 +166,7 @@ struct WaitTests {
     latch.open()
     await stages[0].finishAndWait()
     #expect(log.value == [1, 1, 1, 0])
+    for stage in stages { await stage.finishAndWait() }
     extendLifetime(desk)
   }
 
@@ -191,6 +192,7 @@ struct WaitTests {
     latch.open()
     for emitter in emitters { await emitter.drain() }
     #expect(log.value == [false] + Array(repeating: true, count: count - 1))
+    for emitter in emitters { await emitter.finishAndWait() }
     extendLifetime(desk)
   }
 
@@ -229,6 +231,7 @@ struct WaitTests {
     latch.open()
     for emitter in emitters + emitters { await emitter.drain() }
     #expect(log.value.sorted() == [0, 0, 1, 1])
+    for emitter in emitters { await emitter.finishAndWait() }
     extendLifetime(desk)
   }
 
@@ -238,6 +241,7 @@ struct WaitTests {
     emitter.send(0)
     await emitter.drain()
     #expect(log.value == [false])
+    await emitter.finishAndWait()
     extendLifetime(desk)
   }
 

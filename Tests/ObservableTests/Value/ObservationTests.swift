@@ -1,3 +1,4 @@
+import CSandbox
 import Foundation
 import Observable
 import Observation
@@ -5,6 +6,9 @@ import TestSupport
 import Testing
 
 struct ObservationTests {
+  static let racing: ConditionTrait = .disabled(
+    if: sandbox_is_sanitized(), "Observation leaks a watch that is told in the moment in which it begins")
+
   @Test func anEqualResultWakesNobodyEvenIfNothingKeepsTheValue() {
     let (box, wakes) = (ObservableValue(1), Locked(0))
     withObservationTracking({ _ = box.map { $0 > 9 }.removeDuplicates().tracked }, onChange: { wakes.increment() })
@@ -14,7 +18,7 @@ struct ObservationTests {
     #expect(wakes.value == 1)
   }
 
-  @Test(arguments: [false, true])
+  @Test(racing, arguments: [false, true])
   func aWriteBeforeObservationHasBegunToWatchIsNotMissed(isDerived: Bool) async {
     let (box, woken) = (ObservableValue(1), Latch())
     withObservationTracking(
@@ -50,7 +54,7 @@ struct ObservationTests {
   }
 
   @available(macOS 26, iOS 26, tvOS 26, watchOS 26, visionOS 26, *)
-  @Test func observationsEndOnTheLastValueOfAnotherThread() async {
+  @Test(racing) func observationsEndOnTheLastValueOfAnotherThread() async {
     for _ in 0..<100 {
       let box = ObservableValue(0)
       var writer: Worker?
