@@ -9,7 +9,7 @@ extension DictionaryChain {
     fileprivate var places: [Int] = []
     /// While it is present, a feeder passes it on.
     fileprivate var whole: Changes?
-    /// Any one of its feeders.
+    /// Its first feeder. That is cancelled first, so a change that is gathered only in part is not passed on.
     fileprivate var feeder: (any Registration)?
 
     fileprivate func call(with changes: Changes) {
@@ -68,7 +68,7 @@ extension DictionaryChain {
         }
         wiring.add(self)
         let guarded = listener.guarding(gather)
-        for key in keys { gatherer.feeder = byKey.connect(guarded, at: .exact(key), &wiring) ?? gatherer.feeder }
+        gatherer.feeder = keys.compactMap { byKey.connect(guarded, at: .exact($0), &wiring) }.first
         join(listener, gatherer.feeder, fallback: sink) {
           Changes(
             keys.compactMap { key in contents[key].map { Changes.Change(key: key, oldValue: nil, newValue: $0) } })
