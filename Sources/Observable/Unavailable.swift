@@ -1,0 +1,142 @@
+// Likely wrong guesses, so that the compiler names the right spelling. `Tests/Guesses` tries each.
+//
+// A client may have declared any of these itself. A call then prefers the client's, since it is available, but a
+// conformance would prefer ours to a protocol's default, and fail. So each has a spare parameter, which gives it a name
+// that no protocol requires. A property cannot have one, so none is declared.
+import Dispatch
+
+extension Emitter {
+  /// Only `Events` has this.
+  @available(*, unavailable, message: "use 'events.subscribe(on:)'")
+  public func subscribe<A: Actor>(
+    on _: A, bufferingPolicy _: Events<Value>.BufferingPolicy = .unbounded,
+    _: @Sendable (isolated A, Value) async -> Void, _: Void = ()
+  ) -> ObserverToken { fatalError() }
+
+  /// Only `Events` has this.
+  @available(*, unavailable, message: "use 'events.subscribe(on:)'")
+  public func subscribe(
+    on _: DispatchQueue, bufferingPolicy _: Events<Value>.BufferingPolicy = .unbounded, _: @Sendable (Value) -> Void,
+    _: Void = ()
+  ) -> ObserverToken { fatalError() }
+
+  /// Only `Events` has this.
+  @available(*, unavailable, message: "use 'events.map'")
+  public func map<T: Sendable>(_: @Sendable (Value) -> T, _: Void = ()) -> Events<T> { fatalError() }
+
+  /// Only `Events` has this.
+  @available(*, unavailable, message: "use 'events.filter'")
+  public func filter(_: @Sendable (Value) -> Bool, _: Void = ()) -> Events<Value> { fatalError() }
+
+  /// Combine's name.
+  @available(*, unavailable, message: "use 'subscribe'")
+  public func sink(receiveValue _: @Sendable (Value) -> Void, _: Void = ()) -> ObserverToken { fatalError() }
+
+  /// `AsyncStream`'s name.
+  @available(*, unavailable, message: "use 'send'")
+  public func yield(_: Value, _: Void = ()) {}
+
+  /// RxSwift's name.
+  @available(*, unavailable, message: "use 'send'")
+  public func onNext(_: Value, _: Void = ()) {}
+}
+
+extension KeyedEmitter {
+  /// Only `Events` has this.
+  @available(*, unavailable, message: "use 'events(key:).subscribe(on:)'")
+  public func subscribe<A: Actor>(
+    key _: Key, on _: A, _: @Sendable (isolated A, Value) async -> Void, _: Void = ()
+  ) -> ObserverToken { fatalError() }
+
+  /// Only `Events` has this.
+  @available(*, unavailable, message: "use 'subscribe(key:)', or 'events.subscribe' for every key")
+  public func subscribe(_: @Sendable ((key: Key, value: Value)) -> Void, _: Void = ()) -> ObserverToken { fatalError() }
+
+  /// Only `Events` has this.
+  @available(*, unavailable, message: "use 'values(key:)', or 'events.values()' for every key")
+  public func values(_: Void = ()) -> ObserverStream<(key: Key, value: Value)> { fatalError() }
+}
+
+extension ObservableValue where Value: Sendable {
+  /// The emitters' spelling.
+  @available(*, unavailable, message: "use 'values' without parentheses, or 'events.values()'")
+  public func values(_: Void = ()) -> ObserverStream<Value> { fatalError() }
+
+  /// Only `Events` has this.
+  @available(*, unavailable, message: "use 'events.subscribe'")
+  public func subscribe(_: @Sendable (Value) -> Void, _: Void = ()) -> ObserverToken { fatalError() }
+
+  /// The box's own form, without its owner.
+  @available(*, unavailable, message: "pass an owner first, or use 'events.subscribe' for the new value alone")
+  public func subscribe(_: @Sendable (Value, Value) -> Void, _: Void = ()) -> ObserverToken { fatalError() }
+
+  /// The box's own form, without the old value.
+  @available(*, unavailable, message: "the closure takes (new, old); 'events.subscribe(owner)' gives (owner, value)")
+  public func subscribe(_: AnyObject, _: @Sendable (Value) -> Void, _: Void = ()) {}
+
+  /// Only `Events` has this.
+  @available(*, unavailable, message: "use 'events.subscribe(on:)'")
+  public func subscribe<A: Actor>(
+    on _: A, _: @Sendable (isolated A, Value) async -> Void, _: Void = ()
+  ) -> ObserverToken { fatalError() }
+
+  /// Only `Events` has this.
+  @available(*, unavailable, message: "use 'events.subscribeOnMain'")
+  public func subscribeOnMain(_: @MainActor (Value) -> Void, _: Void = ()) -> ObserverToken { fatalError() }
+
+  /// Combine's name.
+  @available(*, unavailable, message: "use 'events.subscribe'")
+  public func sink(receiveValue _: @Sendable (Value) -> Void, _: Void = ()) -> ObserverToken { fatalError() }
+
+  /// Combine's name.
+  @available(*, unavailable, message: "set 'value'")
+  public func send(_: Value, _: Void = ()) {}
+
+  /// The emitters' way to wait.
+  @available(*, unavailable, message: "use 'drain()' on the token that 'events.subscribe' returned")
+  public func drain(_: Void = ()) async {}
+}
+
+extension ReadOnlyValue {
+  /// Only `Events` has this.
+  @available(*, unavailable, message: "use 'events.subscribe'")
+  public func subscribe(_: @Sendable (Value) -> Void, _: Void = ()) -> ObserverToken { fatalError() }
+
+  /// Only `Events` has this.
+  @available(*, unavailable, message: "use 'events.subscribeOnMain'")
+  public func subscribeOnMain(_: @MainActor (Value) -> Void, _: Void = ()) -> ObserverToken { fatalError() }
+
+  /// Only `Events` has this.
+  @available(*, unavailable, message: "use 'events.values()'")
+  public func values(_: Void = ()) -> ObserverStream<Value> { fatalError() }
+
+  /// Combine's name.
+  @available(*, unavailable, message: "use 'events.subscribe'")
+  public func sink(receiveValue _: @Sendable (Value) -> Void, _: Void = ()) -> ObserverToken { fatalError() }
+}
+
+extension ObservableDictionary {
+  /// The emitters' spelling.
+  @available(*, unavailable, message: "use 'changes.subscribe'")
+  public func subscribe(_: @Sendable (DictionaryChanges<Key, Value>) -> Void, _: Void = ()) -> ObserverToken {
+    fatalError()
+  }
+
+  /// The emitters' spelling.
+  @available(*, unavailable, message: "use 'events(key:).subscribe'")
+  public func subscribe(key _: Key, _: @Sendable (Value?) -> Void, _: Void = ()) -> ObserverToken { fatalError() }
+
+  /// The emitters' spelling.
+  @available(*, unavailable, message: "use 'events(key:).values()'")
+  public func values(key _: Key, _: Void = ()) -> ObserverStream<Value?> { fatalError() }
+}
+
+extension Events {
+  /// Combine's name.
+  @available(*, unavailable, message: "use 'subscribe'")
+  public func sink(receiveValue _: @Sendable (Value) -> Void, _: Void = ()) -> ObserverToken { fatalError() }
+
+  /// Combine's way to choose a queue.
+  @available(*, unavailable, message: "use 'subscribe(on:)' or 'subscribeOnMain'")
+  public func receive(on _: DispatchQueue, _: Void = ()) -> Events<Value> { fatalError() }
+}
