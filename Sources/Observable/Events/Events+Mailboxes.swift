@@ -1,6 +1,6 @@
 import Dispatch
 
-/// Listening through a mailbox: a buffer that hands over its values in order, one call at a time.
+/// Subscribing through a mailbox: a buffer that hands over its values in order, one call at a time.
 ///
 /// A plain `send` never waits for the receiver, and runs none of its code. Beyond the bound, the policy says which values
 /// are dropped, and the token counts them. A negative bound is 0, which serves only a receiver that is idle. Handlers
@@ -9,9 +9,10 @@ extension Events {
   /// How many values a mailbox keeps for a slow receiver, and which it drops beyond that.
   public typealias BufferingPolicy = AsyncStream<Value>.Continuation.BufferingPolicy
 
-  /// Calls `handler` on the actor with each later value. Each call ends before the next begins, even if it suspends.
+  /// Calls `handler` on the actor with each value. Each call ends before the next begins, even if it suspends.
   ///
-  /// The actor is the subscription's owner: it is held weakly, and the token is detached already.
+  /// The actor is the subscription's owner: it is held weakly, and you need not keep the token. The handler runs in a task
+  /// of medium priority, whatever the sender's is. Cancelling the subscription does not interrupt a call that is running.
   @inlinable @discardableResult
   public func subscribe<A: Actor>(
     on actor: A, bufferingPolicy: BufferingPolicy = .unbounded,
@@ -20,10 +21,10 @@ extension Events {
     subscribe(through: Door.shared(by: actor), bufferingPolicy, owner: actor, handler: handler)
   }
 
-  /// Calls `handler` on the queue with each later value, until the token is cancelled or released.
+  /// Calls `handler` on the queue with each value, until the token is cancelled or released.
   ///
   /// Calls never overlap, even on a concurrent queue. Many share one block, so they have no order among the queue's other
-  /// blocks; `subscribe(delivery: .queue(queue))` has.
+  /// blocks. For that order, use `subscribe(delivery: .queue(queue))`.
   @inlinable
   public func subscribe(
     on queue: DispatchQueue, bufferingPolicy: BufferingPolicy = .unbounded,
@@ -32,9 +33,10 @@ extension Events {
     subscribe(by: QueueCourier(queue: queue), bufferingPolicy, owner: nil) { handler($1) }
   }
 
-  /// Calls `handler` on the main actor with each later value, until the token is cancelled or released.
+  /// Calls `handler` on the main actor with each value, until the token is cancelled or released.
   ///
-  /// It is never called at once, and each call ends before the next begins, even if it suspends.
+  /// It is never called at once, and each call ends before the next begins, even if it suspends. It runs in a task of
+  /// medium priority. Cancelling the subscription does not interrupt a call that is running.
   @inlinable
   public func subscribeOnMain(
     bufferingPolicy: BufferingPolicy, _ handler: @escaping @MainActor (Value) async -> Void
@@ -73,7 +75,7 @@ extension Events {
       handler: assumingMainActor { handler(unsafeDowncast($0!, to: Owner.self), $1) })
   }
 
-  /// A stream of every later value. By default it keeps the newest 1,024 that its consumer has not taken.
+  /// A stream of every value. By default it keeps the newest 1,024 that its consumer has not taken.
   @inlinable
   public func values(bufferingPolicy: BufferingPolicy = .bufferingNewest(1024)) -> ObserverStream<Value> {
     let mailbox = Mailbox(bufferingPolicy)

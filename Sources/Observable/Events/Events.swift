@@ -1,4 +1,4 @@
-/// What to hear, apart from how to hear it. Emitters, boxes and derived values hand these out.
+/// A source's values, with every way to subscribe to them. Emitters, boxes, derived values and dictionaries hand these out.
 ///
 /// ```swift
 /// let temperatures = Emitter<Int>()
@@ -9,11 +9,14 @@
 /// token.cancel()
 /// ```
 ///
+/// An emitter's events are the values that it sends after you subscribe. Those of a box, a derived value or a dictionary
+/// start with what it holds now.
+///
 /// It cannot send, so it is also what a type shows to outsiders. It keeps its source alive; a subscription does not.
 /// Any thread may use it, from a handler too.
 ///
 /// An owner is held weakly and handed to the handler, which should not capture it. Its subscription ends when it dies or
-/// is passed to the source's `unsubscribe`, and the token is detached already.
+/// is passed to the source's `unsubscribe`. You need not keep the token of such a subscription.
 public struct Events<Value: Sendable>: Sendable {
   @usableFromInline
   let source: any EventSource<Value>
@@ -21,7 +24,7 @@ public struct Events<Value: Sendable>: Sendable {
   @inlinable
   init(_ source: any EventSource<Value>) { self.source = source }
 
-  /// Calls `handler` with each later value, until the token is cancelled or released.
+  /// Calls `handler` with each value, until the token is cancelled or released.
   ///
   /// - Parameters:
   ///   - delivery: Where the handler runs; by default, on the sender's thread.
@@ -35,7 +38,7 @@ public struct Events<Value: Sendable>: Sendable {
     return subscribe(by: courier(for: delivery), owner: nil) { handler($1) }
   }
 
-  /// Calls `handler` with the owner and each later value, where `delivery` says.
+  /// Calls `handler` with the owner and each value, where `delivery` says.
   @inlinable @inline(__always) @discardableResult
   public func subscribe<Owner: AnyObject & Sendable>(
     _ owner: Owner, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Owner, Value) -> Void
@@ -46,10 +49,10 @@ public struct Events<Value: Sendable>: Sendable {
     return subscribe(by: courier(for: delivery, owner: owner), owner: owner) { handler($0 as! Owner, $1) }
   }
 
-  /// Calls `handler` on the main actor with each later value, until the token is cancelled or released.
+  /// Calls `handler` on the main actor with each value, until the token is cancelled or released.
   ///
-  /// The call is made at once if the sender is on the main actor, and no call waits there for the same owner or from the
-  /// same source. Otherwise it is queued, in order and without a bound.
+  /// If the sender is on the main actor, the call is made at once, unless a call for the same owner or from the same
+  /// source is still queued. Every other call is queued, in order and without a bound.
   @inlinable
   public func subscribeOnMain(_ handler: @escaping @MainActor (Value) -> Void) -> ObserverToken {
     subscribe(by: source.origin.eagerMainCourier(for: nil), owner: nil, handler: assumingMainActor { handler($1) })
@@ -65,7 +68,10 @@ public struct Events<Value: Sendable>: Sendable {
       handler: assumingMainActor { handler(unsafeDowncast($0!, to: Owner.self), $1) })
   }
 
-  /// Calls `handler` with the next value alone, however many threads are sending.
+  /// Calls `handler` with the first value alone, however many threads are sending.
+  ///
+  /// For an emitter, that is the next value that it sends. For a box, a derived value or a dictionary, it is what that
+  /// holds now, and not its next change.
   ///
   /// Keep or detach the token: releasing it cancels the call. `delivery` says where the handler runs.
   @inlinable

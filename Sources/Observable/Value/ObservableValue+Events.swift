@@ -1,9 +1,10 @@
 // The chain's lock guards the value, and every block that it stores is `Sendable`.
 extension ObservableValue: @unchecked Sendable where Value: Sendable {
-  /// The current value, and then each change, with every way to listen.
+  /// The current value, and then each change, with every way to subscribe.
   ///
-  /// The first call takes its turn in the chain, so an immediate handler has had it when `subscribe` returns, unless a
-  /// change is being delivered. Subscriptions end when the box is released.
+  /// An immediate handler has had the current value when `subscribe` returns. But if a change is being delivered just
+  /// then, that first call is queued behind it. `once` gets the current value, not the next change. Subscriptions end when
+  /// the box is released.
   @inlinable
   public var events: Events<Value> { chain.events(options: .initial) { $0.new } }
 

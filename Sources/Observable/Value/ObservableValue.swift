@@ -9,11 +9,13 @@
 /// token.cancel()
 /// ```
 ///
-/// Any thread may use a box whose value is `Sendable`. Its changes form one chain: every subscriber sees them in that
-/// order, one at a time. A writer normally delivers its change itself, before it returns. If a change is being delivered
-/// already, on this thread or another, the new one is queued behind it. Its writer then returns at once, unless 1,024
-/// are queued or the thread that is delivering has done so for a while: then it waits, and may take that job over. In a
-/// callback it waits only for a limited time. Once every writer has returned, every change has been delivered.
+/// Any thread may use a box whose value is `Sendable`. All subscribers see its changes in the same order, one at a time.
+///
+/// A writer normally delivers its change itself, before it returns. If a change is being delivered already, on this thread
+/// or another, the new one is queued behind it. Once every writer has returned, every change has been delivered.
+///
+/// A writer whose change is queued usually returns at once. It waits if 1,024 are queued, or if the other thread has been
+/// delivering for a while, and it may then take that job over. Inside a handler it waits only for a limited time.
 ///
 /// - `value += 1` reads and then writes, so it is not atomic. ``modify(_:)`` is.
 /// - A property wrapper is a `var`, so a `Sendable` class holds its box in a `let` instead.
@@ -33,7 +35,7 @@ public final class ObservableValue<Value>: ObservableProtocol {
 
   /// The latest value. Setting it notifies, even if the new value is equal to the old.
   ///
-  /// In a callback, this may be later than the change that is being delivered.
+  /// In a handler, this may be later than the change that is being delivered.
   @inlinable
   public var value: Value {
     get { chain.read() }
@@ -66,7 +68,7 @@ public final class ObservableValue<Value>: ObservableProtocol {
   /// - Parameters:
   ///   - owner: Held weakly. It may have any number of blocks.
   ///   - options: With ``ObservationOptions/initial``, the block first gets the current value as both arguments. That call
-  ///     takes its turn in the chain, so it is made before this returns unless a change is being delivered.
+  ///     is made before this returns, unless it has to queue behind a change that is being delivered.
   ///   - block: Runs on the thread that is delivering, which is normally the writer's.
   @inlinable
   public func subscribe(
@@ -96,8 +98,8 @@ public final class ObservableValue<Value>: ObservableProtocol {
       handler: assumingMainActor { block($1.value.new, $1.value.old) })
   }
 
-  /// Ends all of the owner's subscriptions, those to derived values too, and drops their changes that have not been delivered yet. Given one of
-  /// this box's tokens, it cancels that.
+  /// Ends all of the owner's subscriptions, those to derived values too, and drops their changes that have not been
+  /// delivered yet. Given one of this box's tokens, it cancels that.
   public func unsubscribe(_ owner: AnyObject) {
     chain.unsubscribeFromDerived(owner)
     chain.subscribers.unsubscribe(owner)
