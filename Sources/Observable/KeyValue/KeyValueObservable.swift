@@ -17,11 +17,15 @@ public protocol KeyValueObservable: AnyObject {
 
 extension KeyValueObservable {
   /// Calls the handlers of a key path, in the order in which they were added, with its current value.
-  @inlinable
+  @_disfavoredOverload
   public func didChangeValue(for keyPath: PartialKeyPath<Self>) {
-    let store = observationStore
-    store.table.send(self, key: keyPath as AnyKeyPath)
-    extendLifetime(store)  // A handler may replace the store.
+    observationStore.announce(KeyPathChange(self), at: keyPath)
+  }
+
+  /// The same, for a key path whose type is known. It is quicker, since the compiler turns a literal into a plain read.
+  @inlinable @inline(__always)
+  public func didChangeValue<Value>(for keyPath: KeyPath<Self, Value>) {
+    observationStore.announce(self, at: keyPath) { self[keyPath: keyPath] }
   }
 
   /// Calls `handler` after each change of a key path, until the observer dies or the observation is removed.
@@ -37,10 +41,10 @@ extension KeyValueObservable {
     _ observer: Owner, keyPath: KeyPath<Self, Value>, options: ObservationOptions = [],
     handler: @escaping (Owner, Value) -> Void
   ) -> KeyValueObservation {
-    let entry = Entry<Self>(owner: observer) { handler($0, $1[keyPath: keyPath]) }
+    let entry = Entry<KeyPathChange>(owner: observer) { handler($0, $1.currentValue(at: keyPath)) }
     // A store's table closes only when the store is released, so it accepts this.
     let registration = observationStore.table.add(entry, at: .exact(keyPath as AnyKeyPath)).registration!
-    if options.contains(.initial) { registration.send(self) }
+    if options.contains(.initial) { registration.send(KeyPathChange(self)) }
     return KeyValueObservation(registration)
   }
 

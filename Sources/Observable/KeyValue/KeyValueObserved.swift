@@ -3,7 +3,8 @@
 /// It adds no locking: the property is as thread-safe as a plain one.
 @propertyWrapper
 public struct KeyValueObserved<Value> {
-  private var value: Value
+  @usableFromInline
+  var value: Value
 
   /// Starts with a value, which is not announced.
   public init(wrappedValue: Value) { value = wrappedValue }
@@ -16,13 +17,14 @@ public struct KeyValueObserved<Value> {
   }
 
   /// How the compiler reads and writes the property.
+  @inlinable
   public static subscript<Object: KeyValueObservable>(
     _enclosingInstance object: Object,
     wrapped property: ReferenceWritableKeyPath<Object, Value>,
     storage storage: ReferenceWritableKeyPath<Object, KeyValueObserved<Value>>
   ) -> Value {
-    get { object[keyPath: storage].value }
-    set {
+    @inline(__always) get { object[keyPath: storage].value }
+    @inline(__always) set {
       // The old value outlives the write, so that its deinit may read the property.
       withExtendedLifetime(object[keyPath: storage]) { object[keyPath: storage].value = newValue }
       object.didChangeValue(for: property)

@@ -3,7 +3,7 @@
 /// It is keyed by key path, so a change costs only that path's observers. It keeps neither them nor the object alive.
 public final class ObservationStore<Object: AnyObject> {
   @usableFromInline
-  let table: ObserverTable<Object>
+  let table: ObserverTable<KeyPathChange>
 
   /// Makes an empty store.
   public init(backend: Backend = .default) { table = ObserverTable(backend: backend) }
@@ -15,4 +15,16 @@ public final class ObservationStore<Object: AnyObject> {
 
   /// Ends every observation.
   public func removeAll() { table.remove(Selection()) }
+
+  func announce(_ change: KeyPathChange, at keyPath: AnyKeyPath) {
+    table.send(change, key: keyPath)
+    extendLifetime(self)  // A handler may replace the store.
+  }
+
+  /// Not inlinable: the optimiser would move the closure in here, where the key path is no literal.
+  @usableFromInline
+  func announce<Value>(_ object: AnyObject, at keyPath: AnyKeyPath, read: () -> Value) {
+    guard table.wasEverUsed else { return }
+    withoutActuallyEscaping(read) { announce(KeyPathChange(object, getter: Getter($0)), at: keyPath) }
+  }
 }

@@ -18,6 +18,39 @@ struct KeyValueTests {
     extendLifetime(owner)
   }
 
+  @Test(arguments: Backend.available, [false, true])
+  func eachHandlerReadsThePropertyAnew(_ backend: Backend, isErased: Bool) {
+    final class Dial: KeyValueObservable {
+      let observationStore: ObservationStore<Dial>
+      var level: Int? = 9
+
+      init(_ backend: Backend) { observationStore = ObservationStore(backend: backend) }
+    }
+    let (dial, log, owner) = (Dial(backend), Log<Int?>(), Ear())
+    for _ in 0..<3 {
+      dial.addObserver(owner, keyPath: \.level) { [unowned dial] _, level in
+        log.add(level)
+        dial.level = level == 9 ? 5 : nil
+      }
+    }
+    if isErased { dial.didChangeValue(for: \Dial.level as PartialKeyPath) } else { dial.didChangeValue(for: \.level) }
+    #expect(log.value == [9, 5, nil])
+    extendLifetime(owner)
+  }
+
+  @Test func aClassMayStillAnnounceInItsOwnWay() {
+    final class Own: KeyValueObservable {
+      let observationStore = ObservationStore<Own>()
+      var level = 0 { didSet { didChangeValue(for: \Own.level) } }
+      var announced: [PartialKeyPath<Own>] = []
+
+      func didChangeValue(for keyPath: PartialKeyPath<Own>) { announced.append(keyPath) }
+    }
+    let own = Own()
+    own.level = 1
+    #expect(own.announced == [\Own.level])
+  }
+
   @Test(arguments: Backend.available)
   func handlesNameTheirObservations(_ backend: Backend) {
     let (track, other, owner) = (Track(backend: backend), Track(backend: backend), Ear())
