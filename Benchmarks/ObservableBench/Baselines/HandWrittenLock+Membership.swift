@@ -9,6 +9,11 @@ extension HandWrittenLock {
     init(_ receiver: Receiver) { (id, handler) = (ObjectIdentifier(receiver), { receiver.heard($0) }) }
   }
 
+  private struct OwnedBlock: Sendable {
+    weak var owner: Receiver?
+    let call: @Sendable (_ new: Tick?, _ old: Tick?) -> Void
+  }
+
   static func weakArray() -> Membership {
     let list = Guarded([WeakListener]())
     return Membership(
@@ -58,7 +63,26 @@ extension HandWrittenLock {
     }
   }
 
-  /// Out of line, so that the source is on the heap, as one that is shared must be.
+  static func shortLivedBox(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
+    let receiver = receivers[0]
+    return Workload { operations, tick in
+      for _ in operations {
+        let box = makeBox()
+        box.state.withLock { $0.blocks.append(OwnedBlock(owner: receiver) { new, _ in receiver.heard(new!) }) }
+        let (old, blocks) = box.state.withLock { state in
+          defer { state.value = tick }
+          return state
+        }
+        for index in blocks.indices where blocks[index].owner != nil { blocks[index].call(tick, old) }
+      }
+    }
+  }
+
+  // Out of line, so that the source is on the heap, as one that is shared must be.
+
+  @inline(never)
+  private static func makeBox() -> Guarded<(value: Tick?, blocks: [OwnedBlock])> { Guarded((nil, [])) }
+
   @inline(never)
   private static func makeList<Entry>(of _: Entry.Type) -> Guarded<[Entry]> { Guarded([]) }
 }

@@ -143,6 +143,9 @@ enum Catalogue {
         name: "emitter-make-release", summary: "make an Emitter, subscribe 1 closure, send, and release the emitter",
         library: ShortLived.closure, baselines: [.lock: HandWrittenLock.shortLivedClosureArray]),
       Scenario(
+        name: "value-make-release", summary: "make an ObservableValue, subscribe 1 owner, set it, and release the box",
+        library: ShortLived.box, baselines: [.lock: HandWrittenLock.shortLivedBox]),
+      Scenario(
         name: "add-remove", summary: "add a 10th weak observer and remove it", shape: ten, isQuick: true,
         expectedSum: Membership.expectedSumOneAtATime(ten), library: { Membership.weakObservers($0).oneAtATime($2) },
         baselines: [.lock: { HandWrittenLock.weakArray().oneAtATime($1) }]),

@@ -22,4 +22,15 @@ enum ShortLived {
       }
     }
   }
+
+  static func box(_ backend: Backend, _ shape: Shape, _ receivers: [Receiver]) -> Workload {
+    let receiver = receivers[0]
+    return Workload { operations, tick in
+      for _ in operations {
+        let box = ObservableValue<Tick?>(nil, backend: backend)
+        box.subscribe(receiver) { new, _ in receiver.heard(new!) }
+        box.value = tick
+      }
+    }
+  }
 }
