@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 enum { huge_page = 2 << 20 };
@@ -22,10 +23,6 @@ void *oc_allocate(size_t size) {
   return checked(malloc(size));
 }
 
-void *oc_allocate_lines(size_t size) {
-  return checked(aligned_alloc(OC_CACHE_LINE, size));
-}
-
 void *oc_reallocate(void *memory, size_t size) {
   return checked(realloc(memory, size));
 }
@@ -38,7 +35,7 @@ void *oc_map_pages(size_t size) {
 // huge pages; a refusal only costs speed.
 void *oc_allocate_array(size_t size) {
   if (size < huge_page)
-    return checked(calloc(1, size));
+    return memset(oc_allocate(size), 0, size); // calloc would pass the allocator's quick cache by.
   void *memory = oc_map_pages(size);
   (void)madvise(memory, size, MADV_HUGEPAGE);
   return memory;

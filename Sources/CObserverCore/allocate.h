@@ -3,12 +3,8 @@
 
 #include "oc_layout.h"
 
-enum { OC_CACHE_LINE = 64 };
-
 __attribute__((cold, noreturn)) void oc_stop(const char *message);
 void *oc_allocate(size_t size);
-// Whole cache lines.
-void *oc_allocate_lines(size_t size);
 void *oc_reallocate(void *memory, size_t size);
 // Zeroed pages that cost nothing until they are touched.
 void *oc_map_pages(size_t size);

@@ -8,7 +8,7 @@
 // From linux/membarrier.h, which not every C library brings.
 enum { private_expedited = 1 << 3, register_private_expedited = 1 << 4 };
 
-static bool available;
+bool oc_has_barrier;
 
 static bool membarrier(int command) {
   return syscall(SYS_membarrier, command, 0, 0) == 0;
@@ -16,15 +16,11 @@ static bool membarrier(int command) {
 
 // Registering takes milliseconds in a process that has threads, so it is done with the first table.
 void oc_barrier_start(void) {
-  available = membarrier(register_private_expedited) && membarrier(private_expedited);
-}
-
-bool oc_barrier_is_available(void) {
-  return available;
+  oc_has_barrier = membarrier(register_private_expedited) && membarrier(private_expedited);
 }
 
 void oc_barrier(void) {
-  if (available && !membarrier(private_expedited))
+  if (oc_has_barrier && !membarrier(private_expedited))
     oc_stop(
         "membarrier worked at first and is now refused; allow it, or forbid it before the first observer");
 }

@@ -3,8 +3,10 @@
 
 #include "oc_layout.h"
 
+// Whether the kernel allows it. Only oc_barrier_start writes this.
+extern bool oc_has_barrier;
+
 void oc_barrier_start(void);
-bool oc_barrier_is_available(void);
 // Afterwards, oc_usage_of finds the cursor of any walk that has not seen an earlier OC_CANCELLED. Where the
 // kernel refuses, this does nothing, since each call fences for itself in oc_enter_other.
 void oc_barrier(void);

@@ -10,19 +10,12 @@
 // edits, not growth, means that the dead also leave a table whose size stands still.
 enum { nodes_per_edit = 4, fewest_edits_per_sweep = 32 };
 
-void oc_edit_begin(oc_edit *edit, oc_table *table) {
-  edit->store = oc_store_of(table);
-  edit->watcher = NULL;
-  oc_pile_begin(&edit->pile);
-  pthread_mutex_lock(&edit->store->lock);
-}
-
 void oc_edit_notice(oc_edit *edit, const oc_bucket *bucket) {
   if (edit->store->watcher == NULL)
     return;
   if (edit->watcher == NULL)
     edit->watcher = swift_retain(edit->store->watcher);
-  oc_discard(&edit->pile, OC_GARBAGE_NOTICE, swift_retain(bucket->key.box), NULL);
+  oc_discard(&edit->pile, OC_GARBAGE_NOTICE, swift_retain(oc_box_of(bucket)), NULL);
 }
 
 // For a bucket that has gained its list, or lost it.
@@ -32,14 +25,15 @@ static void count_key(oc_edit *edit, const oc_bucket *bucket, intptr_t change) {
   oc_edit_notice(edit, bucket);
 }
 
-oc_node *oc_edit_append(oc_edit *edit, oc_bucket *bucket, oc_key key, oc_entry entry) {
+oc_node *oc_edit_append(oc_edit *edit, oc_bucket *bucket, const oc_key *key, const oc_entry *entry,
+                        bool takes_handle) {
   oc_store *store = edit->store;
-  oc_node *node = oc_node_create(&store->table, entry);
+  oc_node *node = oc_node_create(&store->table, entry, 1 + takes_handle);
   if (bucket != NULL)
     oc_list_append(&edit->pile, bucket, node);
   else
     oc_keys_insert(&store->table, &edit->pile, key, node);
-  if (entry.owner != NULL)
+  if (entry->owner != NULL)
     oc_index_insert(&store->index, node);
   store->counts.registrations++;
   if (node->bucket->linked == 1)
@@ -52,11 +46,13 @@ void oc_edit_remove(oc_edit *edit, oc_node *node) {
   oc_bucket *bucket = node->bucket;
   if (bucket == NULL)
     return;
-  if (oc_set_flag(node, OC_CANCELLED) && node->handler.function != NULL) {
-    oc_node_retain(node);
+  uint32_t flags = OC_LOAD(node->flags); // Reading them just after the atomic change would stall.
+  if (oc_set_flag(node, OC_CANCELLED) && !(flags & OC_RELEASED)) {
+    if (node != edit->held)
+      oc_node_retain(node);
     oc_discard(&edit->pile, OC_GARBAGE_HANDLER, node, NULL);
   }
-  if (node->owner != NULL)
+  if (flags & OC_OWNED)
     oc_index_remove(&store->index, node);
   node->bucket = NULL;
   bucket->linked--;
@@ -81,7 +77,7 @@ void oc_edit_sweep(oc_edit *edit) {
   const oc_index *index = &edit->store->index;
   for (size_t slot = 0; slot < index->size; slot++) {
     for (oc_node *node = index->chains[slot], *next; node != NULL; node = next) {
-      next = node->links[OC_BY_OWNER].next;
+      next = oc_ownership_of(node)->next;
       if (oc_owner_is_dead(node))
         oc_edit_remove(edit, node);
     }
@@ -100,7 +96,7 @@ void oc_edit_count_change(oc_edit *edit) {
 }
 
 void oc_edit_unlock(oc_edit *edit) {
-  if (edit->store->index.size > 0)
+  if (edit->store->index.count < edit->store->index.size / 8)
     oc_index_shrink(&edit->store->index);
   if (edit->store->table.map != NULL)
     oc_map_tidy(&edit->store->table, &edit->pile);

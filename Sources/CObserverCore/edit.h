@@ -9,12 +9,21 @@
 typedef struct oc_edit {
   oc_store *store;
   void *watcher; // Retained, if the pile holds notices.
+  oc_node *held; // A node to which the caller has a handle, if any.
   oc_pile pile;
 } oc_edit;
 
-void oc_edit_begin(oc_edit *edit, oc_table *table);
+static inline void oc_edit_begin(oc_edit *edit, oc_table *table) {
+  edit->store = oc_store_of(table);
+  edit->watcher = NULL;
+  edit->held = NULL;
+  oc_pile_begin(&edit->pile);
+  pthread_mutex_lock(&edit->store->lock);
+}
+
 // `bucket` is the key's, or NULL if it has none.
-oc_node *oc_edit_append(oc_edit *edit, oc_bucket *bucket, oc_key key, oc_entry entry);
+oc_node *oc_edit_append(oc_edit *edit, oc_bucket *bucket, const oc_key *key, const oc_entry *entry,
+                        bool takes_handle);
 // Cancels and unlinks.
 void oc_edit_remove(oc_edit *edit, oc_node *node);
 // Hides a bucket from later walks. Its nodes stay until those under way have passed them.

@@ -3,9 +3,11 @@
 
 #include "oc_layout.h"
 
+#include <stdlib.h>
+
 typedef enum oc_garbage_kind {
   // These are due at once.
-  OC_GARBAGE_HANDLER, // A handle to a cancelled node, to settle.
+  OC_GARBAGE_HANDLER, // A cancelled node to settle. It comes with a handle, unless the edit's caller has one.
   OC_GARBAGE_NOTICE,  // The retained box of a key that has come or gone, for the table's watcher.
   // These must wait while a walk may reach them.
   OC_GARBAGE_ENDING, // The last list of an ended key, whose nodes are to be removed as the walks pass them.
@@ -37,5 +39,16 @@ static inline void oc_pile_begin(oc_pile *pile) {
   pile->capacity = sizeof pile->first_items / sizeof(oc_garbage);
 }
 
-oc_garbage *oc_discard(oc_pile *pile, oc_garbage_kind kind, void *item, const void *pin);
-void oc_pile_end(oc_pile *pile);
+static inline void oc_pile_end(oc_pile *pile) {
+  if (pile->items != pile->first_items)
+    free(pile->items);
+}
+
+void oc_pile_grow(oc_pile *pile);
+
+static inline oc_garbage *oc_discard(oc_pile *pile, oc_garbage_kind kind, void *item, const void *pin) {
+  if (OC_UNLIKELY(pile->count == pile->capacity))
+    oc_pile_grow(pile);
+  pile->items[pile->count] = (oc_garbage){kind, 0, item, pin};
+  return &pile->items[pile->count++];
+}

@@ -5,36 +5,38 @@
 #include "oc_runtime.h"
 #include "store.h"
 
-oc_bucket *oc_keys_find(oc_table *table, oc_key key, const oc_bucket *previous) {
-  if (key.high == OC_KEY_NONE)
+oc_bucket *oc_keys_find(oc_table *table, const oc_key *key, const oc_bucket *previous) {
+  if (key->high == OC_KEY_NONE)
     return previous == NULL ? &table->unkeyed : NULL;
-  oc_bucket *bucket = previous != NULL ? previous->next : oc_chain_for_key(table, key.low, key.high);
+  oc_bucket *bucket = previous != NULL ? previous->next : oc_chain_for_key(table, key->low, key->high);
   for (; bucket != NULL; bucket = bucket->next) {
-    if (bucket->linked > 0 && bucket->key.low == key.low && bucket->key.high == key.high &&
-        (key.high != OC_KEY_BOXED || oc_swift.keys_are_equal(bucket->key.box, key.box)))
+    if (bucket->linked > 0 && bucket->low == key->low && bucket->high == key->high &&
+        (key->high != OC_KEY_BOXED || oc_swift.keys_are_equal(oc_box_of(bucket), key->box)))
       break;
   }
   return bucket;
 }
 
-void oc_keys_insert(oc_table *table, oc_pile *pile, oc_key key, oc_node *node) {
-  uint64_t hash = oc_hash(key.low, key.high);
+void oc_keys_insert(oc_table *table, oc_pile *pile, const oc_key *key, oc_node *node) {
+  uint64_t hash = oc_hash(key->low, key->high);
   oc_bucket *first = oc_chain(table->map, hash);
-  oc_bucket *bucket = oc_allocate(sizeof *bucket);
-  *bucket =
-      (oc_bucket){.key = {key.low, key.high, swift_retain(key.box)}, .next = first ? first->next : NULL};
+  oc_bucket *bucket = oc_allocate(sizeof *bucket + (key->box != NULL ? sizeof key->box : 0));
+  *bucket = (oc_bucket){
+      .low = key->low, .high = key->high, .next = first ? first->next : NULL, .has_box = key->box != NULL};
+  if (bucket->has_box)
+    *(void **)(bucket + 1) = swift_retain(key->box);
   oc_list_append(pile, bucket, node);
   if (first != NULL)
     OC_STORE(first->next, bucket);
   else
-    oc_map_insert(table, pile, hash, bucket, node->owner != NULL ? node->owner : node->handler.context);
+    oc_map_insert(table, pile, hash, bucket);
 }
 
 void oc_keys_remove(oc_table *table, oc_pile *pile, oc_bucket *bucket) {
-  uint64_t hash = oc_hash(bucket->key.low, bucket->key.high);
+  uint64_t hash = oc_hash(bucket->low, bucket->high);
   oc_bucket *first = oc_chain(table->map, hash);
-  if (bucket->key.box != NULL)
-    oc_discard(pile, OC_GARBAGE_OBJECT, bucket->key.box, bucket);
+  if (bucket->has_box)
+    oc_discard(pile, OC_GARBAGE_OBJECT, oc_box_of(bucket), bucket);
   if (bucket != first) {
     oc_bucket *previous = first;
     while (previous->next != bucket)

@@ -10,4 +10,4 @@ void oc_list_append(oc_pile *pile, oc_bucket *bucket, oc_node *node);
 // Follows each fall of `linked`.
 void oc_list_tidy(oc_pile *pile, oc_bucket *bucket);
 // For garbage that nothing can reach.
-void oc_list_destroy(oc_list *list);
+void oc_list_destroy(oc_list list);

@@ -7,10 +7,9 @@
 #include "map.h"
 #include "allocate.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-enum { smallest_capacity = 8, shortcuts_per_entry = 4, most_shortcuts = 1 << 17 };
+// A map is at most half full. With as many slots as its capacity, a fifth of its buckets then overflow. While
+// that costs little memory, it has four times as many, and one bucket in sixteen does.
+enum { smallest_capacity = 8, most_spare_slots = 1 << 17 };
 
 // Precedes ck_ht's storage, since a deferred free does not get its size.
 typedef union storage_header {
@@ -48,97 +47,114 @@ static void hash_identity(ck_ht_hash_t *hash, const void *key, size_t length, ui
   hash->value = *(const uintptr_t *)key;
 }
 
-void oc_map_destroy(oc_map *map) {
-  ck_ht_destroy(&map->table);
-  free(map);
+static size_t bytes_for(size_t slots) {
+  return sizeof(oc_map) + slots * sizeof(oc_bucket *);
 }
 
-// A direct entry has no use for its key length, so that carries the address to prefetch. Where Concurrency
-// Kit was built with pointer packing, there is no such field.
-#ifdef CK_HT_PP
-#define HINT(entry) ((uintptr_t){0})
-#else
-#define HINT(entry) ((entry).key_length)
-#endif
-
-oc_bucket *oc_chain(oc_map *map, uint64_t hash) {
-  ck_ht_entry_t entry;
-  ck_ht_entry_key_set_direct(&entry, hash);
-  if (map == NULL || !ck_ht_get_spmc(&map->table, (ck_ht_hash_t){hash}, &entry))
-    return NULL;
-  // In a huge table, each step from here misses the cache. Starting the last one now hides it.
-  __builtin_prefetch((const void *)HINT(entry));
-  return (oc_bucket *)ck_ht_entry_value_direct(&entry);
-}
-
-static void put(oc_map *map, uint64_t hash, oc_bucket *first, uintptr_t hint) {
-  ck_ht_entry_t entry = {0};
-  HINT(entry) = hint;
-  ck_ht_entry_set_direct(&entry, (ck_ht_hash_t){hash}, hash, (uintptr_t)first);
-  if (!ck_ht_put_spmc(&map->table, (ck_ht_hash_t){hash}, &entry))
-    oc_stop("cannot add to the key table");
-  oc_bucket **shortcut = &map->shortcuts[hash & map->shortcut_mask];
-  if (map->shortcut_mask != 0 && *shortcut == NULL)
-    OC_STORE(*shortcut, first);
+static size_t overflow_capacity(size_t capacity) {
+  return capacity / 4 > smallest_capacity ? capacity / 4 : smallest_capacity;
 }
 
 static oc_map *create(size_t capacity) {
-  size_t shortcuts = capacity * shortcuts_per_entry;
-  if (shortcuts > most_shortcuts)
-    shortcuts = capacity > most_shortcuts ? 1 : most_shortcuts; // A single slot stays empty.
-  oc_map *map = oc_allocate(sizeof *map + shortcuts * sizeof(oc_bucket *));
-  *map = (oc_map){.shortcut_mask = shortcuts - 1, .capacity = capacity};
-  memset(map->shortcuts, 0, shortcuts * sizeof(oc_bucket *));
-  if (!ck_ht_init(&map->table, CK_HT_MODE_DIRECT, hash_identity, &allocator, capacity, 0))
+  size_t slots = capacity;
+  while (slots < capacity * 4 && slots < most_spare_slots)
+    slots *= 2;
+  oc_map *map = oc_allocate_array(bytes_for(slots));
+  *map = (oc_map){.slot_mask = slots - 1, .capacity = capacity};
+  if (!ck_ht_init(&map->overflow, CK_HT_MODE_DIRECT, hash_identity, &allocator, overflow_capacity(capacity),
+                  0))
     oc_stop("cannot make a key table");
   return map;
+}
+
+void oc_map_destroy(oc_map *map) {
+  ck_ht_destroy(&map->overflow);
+  oc_free_array(map, bytes_for(map->slot_mask + 1));
+}
+
+oc_bucket *oc_chain(oc_map *map, uint64_t hash) {
+  if (map == NULL)
+    return NULL;
+  oc_bucket *first = OC_LOAD(map->slots[hash & map->slot_mask]);
+  if (first != NULL && oc_hash(first->low, first->high) == hash)
+    return first;
+  ck_ht_entry_t entry;
+  ck_ht_entry_key_set_direct(&entry, hash);
+  if (!ck_ht_get_spmc(&map->overflow, (ck_ht_hash_t){hash}, &entry))
+    return NULL;
+  return (oc_bucket *)ck_ht_entry_value_direct(&entry);
+}
+
+oc_bucket *oc_map_next(oc_map *map, oc_map_iterator *iterator) {
+  while (iterator->slot <= map->slot_mask) {
+    oc_bucket *first = map->slots[iterator->slot++];
+    if (first != NULL)
+      return first;
+  }
+  ck_ht_entry_t *entry;
+  return ck_ht_next(&map->overflow, &iterator->overflow, &entry)
+             ? (oc_bucket *)ck_ht_entry_value_direct(entry)
+             : NULL;
+}
+
+static void put(oc_map *map, uint64_t hash, oc_bucket *first) {
+  map->count++;
+  oc_bucket **slot = &map->slots[hash & map->slot_mask];
+  if (*slot == NULL) {
+    OC_STORE(*slot, first);
+    return;
+  }
+  ck_ht_entry_t entry = {0};
+  ck_ht_entry_set_direct(&entry, (ck_ht_hash_t){hash}, hash, (uintptr_t)first);
+  if (!ck_ht_put_spmc(&map->overflow, (ck_ht_hash_t){hash}, &entry))
+    oc_stop("cannot add to the key table");
 }
 
 // Makes a map that is at most three eighths full, so that the next rebuild is many edits away.
 static oc_map *rebuild(oc_table *table, oc_pile *pile) {
   oc_map *old = table->map;
   outgrown = pile;
-  size_t count = old == NULL ? 0 : ck_ht_count(&old->table);
+  size_t count = old == NULL ? 0 : old->count;
   size_t capacity = smallest_capacity;
   while (count * 8 > capacity * 3)
     capacity *= 2;
 
   oc_map *map = create(capacity);
   if (old != NULL) {
-    ck_ht_iterator_t iterator = CK_HT_ITERATOR_INITIALIZER;
-    for (ck_ht_entry_t *entry; ck_ht_next(&old->table, &iterator, &entry);)
-      put(map, ck_ht_entry_key_direct(entry), (oc_bucket *)ck_ht_entry_value_direct(entry), HINT(*entry));
+    oc_map_iterator iterator = {0};
+    for (oc_bucket *first; (first = oc_map_next(old, &iterator)) != NULL;)
+      put(map, oc_hash(first->low, first->high), first);
     oc_discard(pile, OC_GARBAGE_MAP, old, NULL);
   }
   OC_STORE(table->map, map);
   return map;
 }
 
-void oc_map_insert(oc_table *table, oc_pile *pile, uint64_t hash, oc_bucket *first, const void *hint) {
+void oc_map_insert(oc_table *table, oc_pile *pile, uint64_t hash, oc_bucket *first) {
   oc_map *map = table->map;
-  // Beyond half full, ck_ht would grow by itself.
-  if (map == NULL || ck_ht_count(&map->table) >= map->capacity / 2)
+  if (map == NULL || map->count >= map->capacity / 2)
     map = rebuild(table, pile);
   outgrown = pile;
-  put(map, hash, first, (uintptr_t)hint);
+  put(map, hash, first);
 }
 
 void oc_map_remove(oc_map *map, uint64_t hash, const oc_bucket *first) {
-  oc_bucket **shortcut = &map->shortcuts[hash & map->shortcut_mask];
-  if (*shortcut == first)
-    OC_STORE(*shortcut, NULL);
+  map->count--;
+  oc_bucket **slot = &map->slots[hash & map->slot_mask];
+  if (*slot == first) {
+    OC_STORE(*slot, NULL);
+    return;
+  }
   ck_ht_entry_t entry;
   ck_ht_entry_key_set_direct(&entry, hash);
-  ck_ht_remove_spmc(&map->table, (ck_ht_hash_t){hash}, &entry);
-  map->removals++;
+  ck_ht_remove_spmc(&map->overflow, (ck_ht_hash_t){hash}, &entry);
+  map->tombstones++;
 }
 
 void oc_map_tidy(oc_table *table, oc_pile *pile) {
   oc_map *map = table->map;
-  if (map->removals == 0)
-    return;
-  bool is_sparse = map->capacity > smallest_capacity && ck_ht_count(&map->table) < map->capacity / 16;
-  if (is_sparse || map->removals >= map->capacity / 4)
+  bool is_sparse = map->capacity > smallest_capacity && map->count < map->capacity / 16;
+  if (is_sparse || map->tombstones >= overflow_capacity(map->capacity) / 4)
     rebuild(table, pile);
 }
 

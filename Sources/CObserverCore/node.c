@@ -7,39 +7,52 @@
 
 #include <stdlib.h>
 
+static bool is_counting;    // shared
 static intptr_t live_nodes; // shared
 
+void oc_count_nodes(void) {
+  OC_STORE(is_counting, true);
+}
+
 intptr_t oc_live_nodes(void) {
+  if (!OC_LOAD(is_counting))
+    oc_stop("nodes are not being counted");
   return OC_LOAD(live_nodes);
 }
 
-oc_node *oc_node_create(oc_table *table, oc_entry entry) {
-  uint32_t flags = (entry.handler.function == NULL ? OC_RELEASED : 0) | (entry.owner != NULL ? OC_OWNED : 0) |
-                   (entry.attachment != NULL ? OC_ATTACHED : 0) | (entry.hands_owner ? OC_HANDS_OWNER : 0) |
-                   (oc_barrier_is_available() ? 0 : OC_FENCED);
-  oc_node *node = oc_allocate(sizeof *node);
+oc_node *oc_node_create(oc_table *table, const oc_entry *entry, uint32_t references) {
+  size_t before = entry->owner != NULL ? sizeof(oc_ownership) : 0;
+  size_t after = entry->handler.function != NULL ? sizeof(oc_handler) : 0;
+  uint32_t flags = (after == 0 ? OC_RELEASED : 0) | (before != 0 ? OC_OWNED : 0) |
+                   (entry->attachment != NULL ? OC_ATTACHED : 0) | (entry->hands_owner ? OC_HANDS_OWNER : 0) |
+                   (oc_has_barrier ? 0 : OC_FENCED) | (OC_LOAD(is_counting) ? OC_COUNTED : 0);
+  oc_node *node = (oc_node *)((char *)oc_allocate(before + sizeof *node + after) + before);
   *node = (oc_node){.flags = flags,
-                    .references = 1,
+                    .references = references,
                     .serial = oc_store_of(table)->last_serial += 2,
-                    .handler = entry.handler,
-                    .owner = entry.owner ? swift_unownedRetain(entry.owner) : NULL,
-                    .attachment = entry.attachment ? swift_retain(entry.attachment) : NULL,
+                    .attachment = entry->attachment ? swift_retain(entry->attachment) : NULL,
                     .table = table};
-  __atomic_fetch_add(&oc_store_of(table)->references, 1, __ATOMIC_RELAXED);
-  __atomic_fetch_add(&live_nodes, 1, __ATOMIC_RELAXED);
+  if (before != 0)
+    oc_ownership_of(node)->owner = swift_unownedRetain(entry->owner);
+  if (after != 0)
+    *oc_handler_of(node) = entry->handler;
+  if (flags & OC_COUNTED)
+    __atomic_fetch_add(&live_nodes, 1, __ATOMIC_RELAXED);
   return node;
 }
 
 void oc_node_release(oc_node *node) {
+  uint32_t flags = OC_LOAD(node->flags);
   if (OC_ADD(node->references, -1) != 0)
     return;
-  if (node->owner != NULL)
-    swift_unownedRelease(node->owner);
+  if (flags & OC_OWNED)
+    swift_unownedRelease(oc_owner(node));
   if (node->attachment != NULL)
     swift_release(node->attachment);
-  oc_table_release(node->table);
-  free(node);
-  __atomic_fetch_sub(&live_nodes, 1, __ATOMIC_RELAXED);
+  oc_store_release(oc_store_of(node->table));
+  free(flags & OC_OWNED ? (void *)oc_ownership_of(node) : node);
+  if (flags & OC_COUNTED)
+    __atomic_fetch_sub(&live_nodes, 1, __ATOMIC_RELAXED);
 }
 
 static void note_usage(oc_frame frame, bool mine, void *context) {
@@ -61,7 +74,7 @@ oc_usage oc_usage_of(const oc_table *table, uint64_t serial) {
 
 void oc_node_release_handler(oc_node *node) {
   if (oc_set_flag(node, OC_RELEASED))
-    oc_swift.release(node->handler.context);
+    oc_swift.release(oc_handler_of(node)->context);
 }
 
 bool oc_node_release_if_idle(oc_node *node, bool cursors_show) {

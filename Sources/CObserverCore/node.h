@@ -8,8 +8,8 @@
 
 #include "oc_node.h"
 
-// Under the table's lock. The one reference is the list's.
-oc_node *oc_node_create(oc_table *table, oc_entry entry);
+// Under the table's lock. One of the references is the list's.
+oc_node *oc_node_create(oc_table *table, const oc_entry *entry, uint32_t references);
 
 // Returns true if this call was the one that set the flag.
 static inline bool oc_set_flag(oc_node *node, uint32_t flag) {

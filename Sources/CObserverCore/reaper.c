@@ -8,7 +8,6 @@
 #include <time.h>
 
 enum {
-  backlog_limit = 4096,
   // In nanoseconds. Waiting a moment lets one barrier serve many nodes, and seldom takes a core from a
   // sender.
   shortest_pause = 1000000,
@@ -17,8 +16,8 @@ enum {
 
 static enum { absent, running, woken } state; // shared
 static oc_backlog backlog;                    // shared
-static size_t new_items;                      // shared
 static void (*collect_backlog)(void);
+size_t oc_new_items;
 
 void oc_reaper_start(void (*collect)(void)) {
   collect_backlog = collect;
@@ -43,7 +42,7 @@ static void *run(void *unused) {
     sleep_for(pause);
     // An exchange, so that we see the work of everyone who found us woken already.
     bool was_woken = OC_EXCHANGE(state, running) == woken;
-    bool has_news = OC_LOAD(new_items) > 0;
+    bool has_news = OC_LOAD(oc_new_items) > 0;
     __typeof__(state) undisturbed = running;
     if (was_woken)
       collect_backlog();
@@ -54,7 +53,7 @@ static void *run(void *unused) {
 }
 
 static void wake(size_t news) {
-  OC_ADD(new_items, news);
+  OC_ADD(oc_new_items, news);
   if (OC_EXCHANGE(state, woken) != absent)
     return;
   pthread_t thread;
@@ -65,7 +64,9 @@ static void wake(size_t news) {
 }
 
 void oc_defer_node(oc_node *node, bool is_new) {
-  OC_PUSH(backlog.spent, node, next_spent);
+  oc_spent *spent = oc_allocate(sizeof *spent);
+  spent->node = node;
+  OC_PUSH(backlog.spent, spent, next);
   wake(is_new);
 }
 
@@ -79,19 +80,15 @@ void oc_defer_garbage(const oc_pile *pile, bool is_new) {
   for (size_t index = 0; is_new && index < pile->count; index++) {
     oc_garbage garbage = pile->items[index];
     if (garbage.kind == OC_GARBAGE_ENDING || garbage.kind == OC_GARBAGE_LIST)
-      weight += ((oc_list *)garbage.item)->count;
+      weight += (size_t)oc_span_of(&(oc_list){garbage.item}).count;
   }
   OC_PUSH(backlog.batches, batch, next);
   wake(is_new ? weight : 0);
 }
 
 oc_backlog oc_take_backlog(void) {
-  OC_STORE(new_items, 0);
+  OC_STORE(oc_new_items, 0);
   return (oc_backlog){OC_EXCHANGE(backlog.spent, NULL), OC_EXCHANGE(backlog.batches, NULL)};
-}
-
-bool oc_reaper_is_behind(void) {
-  return __atomic_load_n(&new_items, __ATOMIC_RELAXED) >= backlog_limit;
 }
 
 #endif

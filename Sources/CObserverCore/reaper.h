@@ -10,8 +10,14 @@ typedef struct oc_batch {
   oc_garbage items[];
 } oc_batch;
 
+// A handle to a cancelled node, to be unlinked and have its handler released.
+typedef struct oc_spent {
+  struct oc_spent *next;
+  oc_node *node;
+} oc_spent;
+
 typedef struct oc_backlog {
-  oc_node *spent; // Handles to cancelled nodes, to be unlinked and have their handlers released.
+  oc_spent *spent;
   oc_batch *batches;
 } oc_backlog;
 
@@ -21,5 +27,11 @@ void oc_reaper_start(void (*collect)(void));
 void oc_defer_node(oc_node *node, bool is_new);
 void oc_defer_garbage(const oc_pile *pile, bool is_new);
 oc_backlog oc_take_backlog(void);
+
+extern size_t oc_new_items; // shared
+
 // Whether writers should collect as well.
-bool oc_reaper_is_behind(void);
+static inline bool oc_reaper_is_behind(void) {
+  enum { backlog_limit = 4096 };
+  return __atomic_load_n(&oc_new_items, __ATOMIC_RELAXED) >= backlog_limit;
+}

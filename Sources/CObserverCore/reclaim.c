@@ -36,11 +36,12 @@ void oc_abandon(oc_node *node) {
 
 // Removes those nodes of an ending whose serials are below `cursor`.
 static void advance(oc_garbage *ending, uint64_t cursor) {
-  oc_list *list = ending->item;
+  oc_list list = ending->item;
+  oc_span span = oc_span_of(&list);
   oc_edit edit;
-  oc_edit_begin(&edit, list->nodes[0]->table);
-  while (ending->done < list->count && list->nodes[ending->done]->serial < cursor)
-    oc_edit_remove(&edit, list->nodes[ending->done++]);
+  oc_edit_begin(&edit, span.nodes[0]->table);
+  while (ending->done < span.count && span.nodes[ending->done]->serial < cursor)
+    oc_edit_remove(&edit, span.nodes[ending->done++]);
   oc_commit(&edit);
 }
 
@@ -70,7 +71,8 @@ void oc_commit(oc_edit *edit) {
   for (oc_garbage *garbage = pile->items; garbage < pile->items + count; garbage++) {
     if (garbage->kind == OC_GARBAGE_HANDLER) {
       (is_entered ? oc_settle : oc_node_release_handler)(garbage->item);
-      oc_node_release(garbage->item);
+      if (garbage->item != edit->held)
+        oc_node_release(garbage->item);
     } else if (garbage->kind == OC_GARBAGE_NOTICE) {
       oc_swift.key_did_change(edit->watcher, garbage->item);
       oc_swift.release(garbage->item);
@@ -139,11 +141,13 @@ static void collect_garbage(oc_batch *batch) {
   free(found.frames);
 }
 
-static void collect_nodes(oc_node *node) {
+static void collect_nodes(oc_spent *spent) {
   oc_barrier();
-  for (oc_node *next; node != NULL; node = next) {
-    next = node->next_spent;
-    if (node->owner != NULL) { // Only such a node can have been cancelled without being unlinked.
+  for (oc_spent *next; spent != NULL; spent = next) {
+    oc_node *node = spent->node;
+    next = spent->next;
+    free(spent);
+    if (oc_is_owned(node)) { // Only such a node can have been cancelled without being unlinked.
       oc_edit edit;
       oc_edit_begin(&edit, node->table);
       oc_edit_remove(&edit, node);

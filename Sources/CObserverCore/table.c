@@ -2,6 +2,7 @@
 #ifdef OC_ENABLED
 #include "barrier.h"
 #include "keys.h"
+#include "map.h"
 #include "node.h"
 #include "oc_hold.h"
 #include "oc_runtime.h"
@@ -27,8 +28,8 @@ static void commit_change(oc_edit *edit) {
 }
 
 // The key's bucket that is not ending, or NULL.
-static oc_bucket *current_bucket(oc_table *table, oc_key key) {
-  if (key.high == OC_KEY_NONE)
+static oc_bucket *current_bucket(oc_table *table, const oc_key *key) {
+  if (key->high == OC_KEY_NONE)
     return &table->unkeyed;
   oc_bucket *bucket = oc_keys_find(table, key, NULL);
   while (bucket != NULL && bucket->list == NULL)
@@ -36,32 +37,30 @@ static oc_bucket *current_bucket(oc_table *table, oc_key key) {
   return bucket;
 }
 
-oc_node *oc_table_add(oc_table *table, oc_key key, oc_entry entry) {
+oc_node *oc_table_add(oc_table *table, const oc_key *key, const oc_entry *entry) {
   oc_edit edit;
   oc_edit_begin(&edit, table);
-  oc_node *node = table->closed ? NULL : oc_edit_append(&edit, current_bucket(table, key), key, entry);
-  if (node != NULL)
-    oc_node_retain(node);
-  else
-    oc_discard(&edit.pile, OC_GARBAGE_OBJECT, entry.handler.context, NULL);
+  oc_node *node = table->closed ? NULL : oc_edit_append(&edit, current_bucket(table, key), key, entry, true);
+  if (node == NULL)
+    oc_discard(&edit.pile, OC_GARBAGE_OBJECT, entry->handler.context, NULL);
   commit_change(&edit);
   return node;
 }
 
-void *oc_table_add_unique(oc_table *table, oc_key key, oc_entry entry) {
+void *oc_table_add_unique(oc_table *table, const oc_key *key, const oc_entry *entry) {
   oc_edit edit;
   oc_edit_begin(&edit, table);
   oc_bucket *bucket = current_bucket(table, key);
-  oc_node *twin = bucket != NULL ? oc_index_first(&edit.store->index, bucket, entry.owner) : NULL;
+  oc_node *twin = bucket != NULL ? oc_index_first(&edit.store->index, bucket, entry->owner) : NULL;
   void *earlier = twin != NULL ? swift_retain(twin->attachment) : NULL;
-  if (twin != NULL && earlier == NULL && entry.attachment != NULL) {
-    OC_STORE(twin->attachment, swift_retain(entry.attachment));
+  if (twin != NULL && earlier == NULL && entry->attachment != NULL) {
+    OC_STORE(twin->attachment, swift_retain(entry->attachment));
     oc_set_flag(twin, OC_ATTACHED);
   }
   if (twin == NULL && !table->closed)
-    oc_edit_append(&edit, bucket, key, entry);
-  else if (entry.handler.context != NULL)
-    oc_discard(&edit.pile, OC_GARBAGE_OBJECT, entry.handler.context, NULL);
+    oc_edit_append(&edit, bucket, key, entry, false);
+  else if (entry->handler.context != NULL)
+    oc_discard(&edit.pile, OC_GARBAGE_OBJECT, entry->handler.context, NULL);
   commit_change(&edit);
   return earlier;
 }
@@ -69,21 +68,22 @@ void *oc_table_add_unique(oc_table *table, oc_key key, oc_entry entry) {
 typedef void bucket_action(oc_edit *edit, oc_bucket *bucket, const void *context);
 
 // Acts on the buckets that have a list.
-static void each_bucket(oc_edit *edit, oc_selection selection, bucket_action *action, const void *context) {
+static void each_bucket(oc_edit *edit, const oc_selection *selection, bucket_action *action,
+                        const void *context) {
   oc_table *table = &edit->store->table;
-  if (selection.scope == OC_ONE_KEY) {
-    oc_bucket *bucket = current_bucket(table, selection.key);
+  if (selection->scope == OC_ONE_KEY) {
+    oc_bucket *bucket = current_bucket(table, &selection->key);
     if (bucket != NULL && bucket->list != NULL)
       action(edit, bucket, context);
     return;
   }
-  if (selection.scope == OC_EVERYTHING && table->unkeyed.list != NULL)
+  if (selection->scope == OC_EVERYTHING && table->unkeyed.list != NULL)
     action(edit, &table->unkeyed, context);
   if (table->map == NULL)
     return;
-  ck_ht_iterator_t iterator = CK_HT_ITERATOR_INITIALIZER;
-  for (ck_ht_entry_t *entry; ck_ht_next(&table->map->table, &iterator, &entry);) {
-    for (oc_bucket *bucket = (oc_bucket *)ck_ht_entry_value_direct(entry); bucket; bucket = bucket->next) {
+  oc_map_iterator iterator = {0};
+  for (oc_bucket *first; (first = oc_map_next(table->map, &iterator)) != NULL;) {
+    for (oc_bucket *bucket = first; bucket != NULL; bucket = bucket->next) {
       if (bucket->list != NULL)
         action(edit, bucket, context);
     }
@@ -101,59 +101,61 @@ static void perform(oc_edit *edit, oc_node *node, const task *what) {
   if (what->kind == just_visit ? !oc_is_cancelled(node)
                                : what->kind == remove_any && node->attachment != NULL) {
     oc_node_retain(node);
-    what->visit(node, node->bucket->key.box, what->context);
+    what->visit(node, oc_box_of(node->bucket), what->context);
   }
   if (what->kind == remove_any || (what->kind == remove_if_dead && oc_owner_is_dead(node)))
     oc_edit_remove(edit, node);
 }
 
 static void perform_in_bucket(oc_edit *edit, oc_bucket *bucket, const void *what) {
-  oc_list *version = bucket->list;
-  for (uint32_t index = 0; index < version->count; index++) {
-    if (version->nodes[index]->bucket != NULL)
-      perform(edit, version->nodes[index], what);
+  oc_list version = bucket->list;
+  oc_span span = oc_span_of(&version);
+  for (intptr_t index = 0; index < span.count; index++) {
+    if (span.nodes[index]->bucket != NULL)
+      perform(edit, span.nodes[index], what);
   }
 }
 
 // An owner's nodes are found even while they are ending, so that a walk under way skips them once removed.
-static void each_node(oc_edit *edit, oc_selection selection, task what) {
+static void each_node(oc_edit *edit, const oc_selection *selection, const task *what) {
   oc_table *table = &edit->store->table;
-  if (selection.owner == NULL) {
-    each_bucket(edit, selection, perform_in_bucket, &what);
+  if (selection->owner == NULL) {
+    each_bucket(edit, selection, perform_in_bucket, what);
     return;
   }
-  bool is_keyed = selection.scope == OC_ONE_KEY;
-  oc_bucket *bucket = is_keyed ? oc_keys_find(table, selection.key, NULL) : NULL;
+  bool is_keyed = selection->scope == OC_ONE_KEY;
+  oc_bucket *bucket = is_keyed ? oc_keys_find(table, &selection->key, NULL) : NULL;
   while (bucket != NULL || !is_keyed) {
-    oc_node *node = oc_index_first(&edit->store->index, bucket, selection.owner);
+    oc_node *node = oc_index_first(&edit->store->index, bucket, selection->owner);
     for (oc_node *next; node != NULL; node = next) {
       next = oc_index_next(node, bucket);
-      if (selection.scope != OC_EVERY_KEY || node->bucket != &table->unkeyed)
-        perform(edit, node, &what);
+      if (selection->scope != OC_EVERY_KEY || node->bucket != &table->unkeyed)
+        perform(edit, node, what);
     }
     if (!is_keyed)
       return;
-    bucket = oc_keys_find(table, selection.key, bucket);
+    bucket = oc_keys_find(table, &selection->key, bucket);
   }
 }
 
-void oc_table_visit(oc_table *table, oc_selection selection, oc_visitor visit, void *context) {
+void oc_table_visit(oc_table *table, const oc_selection *selection, oc_visitor visit, void *context) {
   oc_edit edit;
   oc_edit_begin(&edit, table);
-  each_node(&edit, selection, (task){just_visit, visit, context});
+  each_node(&edit, selection, &(task){just_visit, visit, context});
   oc_commit(&edit);
 }
 
-void oc_table_remove(oc_table *table, oc_selection selection, oc_visitor visit, void *context) {
+void oc_table_remove(oc_table *table, const oc_selection *selection, oc_visitor visit, void *context) {
   oc_edit edit;
   oc_edit_begin(&edit, table);
-  each_node(&edit, selection, (task){remove_any, visit, context});
+  each_node(&edit, selection, &(task){remove_any, visit, context});
   commit_change(&edit);
 }
 
 void oc_node_cancel(oc_node *node) {
   oc_edit edit;
   oc_edit_begin(&edit, node->table);
+  edit.held = node;
   oc_edit_remove(&edit, node);
   commit_change(&edit);
 }
@@ -163,8 +165,8 @@ void oc_node_replace_handler(oc_node *node, oc_handler handler) {
   oc_edit_begin(&edit, node->table);
   oc_handler spare = handler;
   if (!oc_is_cancelled(node) && !oc_hands_owner(node)) {
-    spare = node->handler;
-    node->handler = handler;
+    spare = *oc_handler_of(node);
+    *oc_handler_of(node) = handler;
   }
   oc_commit(&edit);
   oc_swift.release(spare.context);
@@ -175,10 +177,10 @@ static void end_bucket(oc_edit *edit, oc_bucket *bucket, const void *unused) {
   oc_edit_end_bucket(edit, bucket);
 }
 
-void oc_table_end(oc_table *table, oc_key key) {
+void oc_table_end(oc_table *table, const oc_key *key) {
   oc_edit edit;
   oc_edit_begin(&edit, table);
-  each_bucket(&edit, (oc_selection){.scope = OC_ONE_KEY, .key = key}, end_bucket, NULL);
+  each_bucket(&edit, &(oc_selection){.scope = OC_ONE_KEY, .key = *key}, end_bucket, NULL);
   commit_change(&edit);
 }
 
@@ -186,7 +188,7 @@ void oc_table_close(oc_table *table) {
   oc_edit edit;
   oc_edit_begin(&edit, table);
   OC_STORE(table->closed, true);
-  each_bucket(&edit, (oc_selection){.scope = OC_EVERYTHING}, end_bucket, NULL);
+  each_bucket(&edit, &(oc_selection){.scope = OC_EVERYTHING}, end_bucket, NULL);
   void *watcher = edit.store->watcher;
   edit.store->watcher = NULL;
   commit_change(&edit);
@@ -203,7 +205,7 @@ void oc_table_watch(oc_table *table, void *watcher) {
   oc_edit_begin(&edit, table);
   if (!table->closed)
     edit.store->watcher = swift_retain(watcher);
-  each_bucket(&edit, (oc_selection){.scope = OC_EVERYTHING}, notice, NULL);
+  each_bucket(&edit, &(oc_selection){.scope = OC_EVERYTHING}, notice, NULL);
   oc_commit(&edit);
 }
 
@@ -216,7 +218,7 @@ oc_counts oc_table_counts(oc_table *table) {
   return counts;
 }
 
-intptr_t oc_table_count(oc_table *table, oc_key key) {
+intptr_t oc_table_count(oc_table *table, const oc_key *key) {
   oc_edit edit;
   oc_edit_begin(&edit, table);
   oc_bucket *bucket = current_bucket(table, key);

@@ -56,7 +56,7 @@ void *oc_thread_register(void) {
   if (thread == NULL) {
     thread = oc_map_pages(sizeof *thread);
     thread->top = thread->frames;
-    thread->is_fenced = !oc_barrier_is_available();
+    thread->is_fenced = !oc_has_barrier;
     ck_epoch_register(&epoch, &thread->record, NULL);
     OC_ADD(record_count, 1);
   } else {

@@ -4,14 +4,15 @@
 
 oc_walk oc_walk_next_key(oc_table *table, oc_walk walk) {
   oc_bucket *bucket = OC_LOAD(walk.frame->bucket);
-  oc_key key = bucket->key;
+  uint64_t low = bucket->low;
+  uint64_t high = bucket->high;
   oc_section_begin(walk.thread);
   if (OC_LOAD(table->closed))
     return oc_pin(walk, NULL, NULL);
   // The pin keeps this bucket but not its successor, which may be trusted only while this one is linked.
   bool linked = OC_LOAD(bucket->list) != NULL;
-  oc_bucket *next = linked ? OC_LOAD(bucket->next) : oc_chain_for_key(table, key.low, key.high);
-  return oc_pin_match(walk, next, key.low, key.high);
+  oc_bucket *next = linked ? OC_LOAD(bucket->next) : oc_chain_for_key(table, low, high);
+  return oc_pin_match(walk, next, low, high);
 }
 
 // This frame fences for itself, so a canceller may believe its cursor without a barrier.

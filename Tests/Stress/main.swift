@@ -20,6 +20,7 @@ func stress(seconds: Double, firstSeed: UInt64) {
   let plan = [1, 2, 4, 8, 16].flatMap { threads in Backend.available.map { (threads, $0) } }
   let (start, census, roundLength) = (Date(), Census(), min(seconds * 0.75 / Double(plan.count * 2), 3))
   var (seed, operations, nextReport) = (firstSeed, 0, 0.0)
+  Diagnostics.countNodes()
   print("Seed \(firstSeed)\nseconds\toperations\tresident MB")
   repeat {
     for backend in Backend.available {

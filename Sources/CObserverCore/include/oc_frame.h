@@ -8,7 +8,7 @@
 typedef struct oc_walk {
   void *thread; // An oc_thread, which Swift cannot import.
   oc_frame *frame;
-  oc_list *list;
+  oc_node *const *nodes;
   intptr_t count;
 } oc_walk;
 
@@ -44,11 +44,10 @@ OC_INLINE void oc_section_begin(oc_thread *thread) {
 }
 
 // Pins what the search found and ends the section.
-OC_INLINE oc_walk oc_pin(oc_walk walk, oc_bucket *bucket, oc_list *list) {
+OC_INLINE oc_walk oc_pin(oc_walk walk, oc_bucket *bucket, oc_list list) {
   OC_STORE(walk.frame->bucket, bucket);
   OC_STORE(walk.frame->list, list);
   ck_epoch_end(&((oc_thread *)walk.thread)->record, NULL);
-  walk.list = list;
-  walk.count = list == NULL ? 0 : OC_LOAD(list->count);
-  return walk;
+  oc_span span = oc_span_of(&walk.frame->list);
+  return (oc_walk){walk.thread, walk.frame, span.nodes, span.count};
 }

@@ -12,8 +12,8 @@ OC_INLINE oc_bucket *oc_chain_for_key(oc_table *table, uint64_t low, uint64_t hi
   oc_map *map = OC_LOAD(table->map);
   if (map == NULL)
     return NULL;
-  oc_bucket *first = OC_LOAD(map->shortcuts[hash & map->shortcut_mask]);
-  if (OC_UNLIKELY(first == NULL || first->key.low != low || first->key.high != high))
+  oc_bucket *first = OC_LOAD(map->slots[hash & map->slot_mask]);
+  if (OC_UNLIKELY(first == NULL || first->low != low || first->high != high))
     return oc_chain(map, hash);
   return first;
 }

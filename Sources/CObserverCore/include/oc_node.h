@@ -4,7 +4,8 @@
 #include "oc_layout.h"
 
 // What to add; every part is optional. The table takes over the handler, and takes its own counts on the
-// owner and the attachment.
+// owner and the attachment. Like a key, it is passed by its address: copying what has just been written
+// stalls the processor.
 typedef struct oc_entry {
   oc_handler handler;
   void *owner;
@@ -34,13 +35,12 @@ OC_INLINE void *oc_attachment(oc_node *node) {
   return OC_LOAD(node->attachment);
 }
 
-OC_INLINE void *oc_handler_address(oc_node *node) {
-  return &node->handler;
-}
-
 // Releases a cancelled node's handler and returns true, unless it is being called. `cursors_show` says that
 // there has been a barrier since it was cancelled.
 bool oc_node_release_if_idle(oc_node *node, bool cursors_show);
 
-// How many nodes exist in the process.
+// For tests, since all writers then share one counter.
+void oc_count_nodes(void);
+
+// How many of the nodes that were made since then still exist.
 intptr_t oc_live_nodes(void);

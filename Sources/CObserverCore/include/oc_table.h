@@ -9,11 +9,11 @@
 void oc_start(oc_callbacks callbacks);
 
 // Returns a handle, which keeps the memory of the node but not its handler; or NULL if the table is closed.
-oc_node *oc_table_add(oc_table *table, oc_key key, oc_entry entry);
+oc_node *oc_table_add(oc_table *table, const oc_key *key, const oc_entry *entry);
 
 // If the owner is under the key already, that node only gains the attachment. If it had one, it keeps that,
 // which is returned retained.
-void *oc_table_add_unique(oc_table *table, oc_key key, oc_entry entry);
+void *oc_table_add_unique(oc_table *table, const oc_key *key, const oc_entry *entry);
 
 // Which nodes: those of one key, of every key, or the unkeyed ones too; and of one owner, unless that is
 // NULL.
@@ -28,10 +28,10 @@ typedef struct oc_selection {
 typedef void (*oc_visitor)(oc_node *node, void *box, void *context);
 
 // Visits the nodes that are not cancelled; those of one key and any owner in order.
-void oc_table_visit(oc_table *table, oc_selection selection, oc_visitor visit, void *context);
+void oc_table_visit(oc_table *table, const oc_selection *selection, oc_visitor visit, void *context);
 
 // Visits those of the removed nodes that have an attachment.
-void oc_table_remove(oc_table *table, oc_selection selection, oc_visitor visit, void *context);
+void oc_table_remove(oc_table *table, const oc_selection *selection, oc_visitor visit, void *context);
 
 void oc_node_cancel(oc_node *node);
 
@@ -40,7 +40,7 @@ void oc_node_cancel(oc_node *node);
 void oc_node_replace_handler(oc_node *node, oc_handler handler);
 
 // Later walks of the key do not find its present nodes. Each goes once the walks under way have passed it.
-void oc_table_end(oc_table *table, oc_key key);
+void oc_table_end(oc_table *table, const oc_key *key);
 
 // Ends every key, and refuses later adds.
 void oc_table_close(oc_table *table);
@@ -51,7 +51,7 @@ void oc_table_watch(oc_table *table, void *watcher);
 
 // Both remove dead owners first.
 oc_counts oc_table_counts(oc_table *table);
-intptr_t oc_table_count(oc_table *table, oc_key key);
+intptr_t oc_table_count(oc_table *table, const oc_key *key);
 
 OC_INLINE const char *oc_concurrency_kit_version(void) {
   return CK_VERSION;

@@ -4,7 +4,7 @@
 // - A thread's first frame registers the thread, which may map pages and allocate. Its exit then takes a lock
 //   that exiting threads share.
 // - Leaving a cancelled node, or abandoning a dead one, may start the reaper's thread or release the handler.
-//   That frees memory and runs the client's deinits, which may do anything, such as edit this table.
+//   That uses the allocator and runs the client's deinits, which may do anything, such as edit this table.
 // - A walk that someone is waiting for takes the lock of the holds at each step, to wake them.
 //
 // Why it is safe:
@@ -28,8 +28,8 @@
 // Pins the first live bucket, from this one on, whose key has these words.
 OC_INLINE oc_walk oc_pin_match(oc_walk walk, oc_bucket *bucket, uint64_t low, uint64_t high) {
   for (; bucket != NULL; bucket = OC_LOAD(bucket->next)) {
-    oc_list *list = OC_LOAD(bucket->list);
-    if (list != NULL && bucket->key.low == low && bucket->key.high == high)
+    oc_list list = OC_LOAD(bucket->list);
+    if (list != NULL && bucket->low == low && bucket->high == high)
       return oc_pin(walk, bucket, list);
   }
   return oc_pin(walk, NULL, NULL);
@@ -65,24 +65,24 @@ OC_INLINE void oc_prefetch_key(oc_table *table, uint64_t low, uint64_t high) {
   oc_section_begin(walk.thread);
   oc_map *map = OC_LOAD(table->map);
   if (map != NULL)
-    __builtin_prefetch(OC_LOAD(map->shortcuts[oc_hash(low, high) & map->shortcut_mask]));
+    __builtin_prefetch(OC_LOAD(map->slots[oc_hash(low, high) & map->slot_mask]));
   oc_walk_end(oc_pin(walk, NULL, NULL));
 }
 
 // And this fetches the first nodes and their closures side by side.
 OC_INLINE void oc_prefetch_handlers(oc_walk walk) {
   for (intptr_t index = 0; index < walk.count && index < 16; index++)
-    __builtin_prefetch(walk.list->nodes[index]->handler.context);
+    __builtin_prefetch(oc_handler_of(walk.nodes[index])->context);
 }
 
 oc_walk oc_walk_next_key(oc_table *table, oc_walk walk);
 
 OC_INLINE void *oc_walk_box(oc_walk walk) {
-  return OC_LOAD(walk.frame->bucket)->key.box;
+  return oc_box_of(OC_LOAD(walk.frame->bucket));
 }
 
 OC_INLINE oc_node *oc_walk_node(oc_walk walk, intptr_t index) {
-  return walk.list->nodes[index];
+  return walk.nodes[index];
 }
 
 // Begins a call to one node outside any list. Returns a count of 1 if the handler may run, and then

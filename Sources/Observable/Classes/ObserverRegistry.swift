@@ -74,7 +74,7 @@ struct ObserverRegistry: ~Copyable {
     let route = unsafeDowncast(attachment, to: ObserverRoute.self)
     guard !route.isImmediate else { return false }
     let code = escapingCode()
-    route.send { if let target = cast($0, to: Target.self) { code(target) } }
+    route.send { if let target = CastCache<Target>().cast($0) { code(target) } }
     return true
   }
 

@@ -13,7 +13,14 @@ package enum Diagnostics {
     #endif
   }
 
-  /// How many registrations of the Concurrency Kit backend still occupy memory, in the whole process.
+  /// Counts the registrations that the Concurrency Kit backend makes from now on. That slows its writers.
+  package static func countNodes() {
+    #if CK_BACKEND
+      oc_count_nodes()
+    #endif
+  }
+
+  /// How many of those still occupy memory, in the whole process.
   package static var liveNodeCount: Int {
     #if CK_BACKEND
       oc_live_nodes()

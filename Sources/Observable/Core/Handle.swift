@@ -35,6 +35,7 @@ struct Handle: ~Copyable, @unchecked Sendable {
     return dispatchNode
   }
 
+  @inlinable
   func cancel() {
     #if CK_BACKEND
       if let ckNode { oc_node_cancel(ckNode) }

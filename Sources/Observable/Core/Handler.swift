@@ -23,13 +23,19 @@ struct Handler {
     init(_ call: @escaping (AnyObject, Message) -> Void) { self.call = call }
   }
 
+  /// A closure's two words, which count no reference. A function of `nil` stands for none.
+  @usableFromInline
+  typealias Bits = (function: UnsafeMutableRawPointer?, context: UnsafeMutableRawPointer?)
+
   private let erased: () -> Void
 
   @inlinable @inline(__always)
   init<Message>(_ plain: Plain<Message>) { self = unsafeBitCast(plain, to: Handler.self) }
 
-  @inlinable @inline(__always)
-  init<Message>(_ owned: Owned<Message>) { self = unsafeBitCast(owned, to: Handler.self) }
+  init?(_ bits: Bits) {
+    guard bits.function != nil else { return nil }
+    self = unsafeBitCast(bits, to: Handler.self)
+  }
 }
 
 /// Calls a handler where it lies, through a borrowing method of a non-copyable type. Every other way that was tried

@@ -14,12 +14,12 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
 
   @inlinable @inline(__always) @discardableResult
   func add<Key>(_ entry: Entry<Message>, at key: TableKey<Key> = TableKey<Never>.unkeyed) -> Handle {
-    storage.add(entry.untyped, at: storage.untyped(key, isKept: true))
+    entry.lend { storage.add($0, at: storage.untyped(key, isKept: true)) }
   }
 
   @inlinable @inline(__always)
   func addUnique<Key>(_ entry: Entry<Message>, at key: TableKey<Key> = TableKey<Never>.unkeyed) -> AnyObject? {
-    storage.addUnique(entry.untyped, at: storage.untyped(key))
+    entry.lend { storage.addUnique($0, at: storage.untyped(key)) }
   }
 
   @inlinable @inline(__always) @discardableResult
@@ -52,11 +52,11 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
     if let key = storage.untyped(.exact(key)) { storage.existing?.end(at: key) }
   }
 
-  func close() { storage.made().close() }
+  func close() { storage.withTable { $0.close() } }
 
   func holdDuringWalks(_ object: AnyObject) { storage.existing?.holdDuringWalks(object) }
 
-  func watch(_ watcher: any KeyWatcher) { storage.made().watch(watcher) }
+  func watch(_ watcher: any KeyWatcher) { storage.withTable { $0.watch(watcher) } }
 
   /// Calls the unkeyed handlers, in order.
   @inlinable @inline(__always)

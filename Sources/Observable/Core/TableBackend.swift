@@ -38,8 +38,13 @@ struct Selection {
     case everything
   }
 
-  var scope: Scope = .everything
-  var owner: AnyObject?
+  let scope: Scope
+  /// Whoever selects keeps it alive, so that no other object gets its address meanwhile.
+  let owner: ObjectIdentifier?
+
+  init(scope: Scope = .everything, owner: AnyObject? = nil) {
+    (self.scope, self.owner) = (scope, owner.map { ObjectIdentifier($0) })
+  }
 }
 
 typealias Row = (registration: any Registration, key: AnyKeyBox?)
@@ -62,11 +67,11 @@ protocol TableBackend {
   var identity: ObjectIdentity { get }
 
   /// Does nothing if the table is closed.
-  func add(_ entry: UntypedEntry, at key: UntypedKey?) -> Handle
+  func add(_ entry: LentEntry, at key: UntypedKey?) -> Handle
 
   /// If the owner is under the key already, that registration only gains the attachment. If it had one, it keeps
   /// that, which is returned.
-  func addUnique(_ entry: UntypedEntry, at key: UntypedKey?) -> AnyObject?
+  func addUnique(_ entry: LentEntry, at key: UntypedKey?) -> AnyObject?
 
   /// Returns the attachments of what it removed.
   func remove(_ selection: Selection) -> [AnyObject]

@@ -61,19 +61,24 @@ struct TableStorage: ~Copyable, @unchecked Sendable {
     return dispatchTable
   }
 
-  func made() -> any TableBackend {
-    if let existing { return existing }
+  /// Makes the table if there is none. Once this is inlined, each backend is called directly.
+  @inline(__always)
+  func withTable<Result: ~Copyable>(_ body: (any TableBackend) -> Result) -> Result {
     #if CK_BACKEND
-      if backend == .concurrencyKit {
-        let new = CKTable()
-        let rival = ckPointer.compareExchange(expected: nil, desired: new.pointer, ordering: .acquiringAndReleasing)
-        guard let winner = rival.original else { return new }
-        new.destroy()
-        return CKTable(winner)
-      }
+      if backend == .concurrencyKit { return body(ckTable ?? makeCKTable()) }
     #endif
-    return dispatchReference.value(orMake: DispatchTable.init)
+    return body(dispatchReference.value(orMake: DispatchTable.init))
   }
+
+  #if CK_BACKEND
+    private func makeCKTable() -> CKTable {
+      let new = CKTable()
+      let rival = ckPointer.compareExchange(expected: nil, desired: new.pointer, ordering: .acquiringAndReleasing)
+      guard let winner = rival.original else { return new }
+      new.destroy()
+      return CKTable(winner)
+    }
+  #endif
 
   /// A key that `isKept` can be read back from the table, if it is exact.
   @inlinable @inline(__always)
@@ -84,22 +89,15 @@ struct TableStorage: ~Copyable, @unchecked Sendable {
     return DispatchTable.untyped(key)
   }
 
-  @inlinable @inline(__always)
-  func add(_ entry: UntypedEntry, at key: UntypedKey?) -> Handle {
-    #if CK_BACKEND
-      if let ckTable { return ckTable.add(entry, at: key) }
-    #endif
-    return makeAndAdd(entry, at: key)
-  }
+  @usableFromInline
+  func add(_ entry: LentEntry, at key: UntypedKey?) -> Handle { withTable { $0.add(entry, at: key) } }
 
   @usableFromInline
-  func makeAndAdd(_ entry: UntypedEntry, at key: UntypedKey?) -> Handle { made().add(entry, at: key) }
-
-  @usableFromInline
-  func addUnique(_ entry: UntypedEntry, at key: UntypedKey?) -> AnyObject? { made().addUnique(entry, at: key) }
+  func addUnique(_ entry: LentEntry, at key: UntypedKey?) -> AnyObject? { withTable { $0.addUnique(entry, at: key) } }
 
   @usableFromInline
   func remove(_ owner: AnyObject, at key: UntypedKey?) -> [AnyObject] {
-    existing?.remove(Selection(scope: .key(key), owner: owner)) ?? []
+    defer { extendLifetime(owner) }
+    return withTable { $0.remove(Selection(scope: .key(key), owner: owner)) }
   }
 }

@@ -16,6 +16,7 @@ struct Subscribers<Message>: ~Copyable, Sendable {
   private let markers: ObserverTable<Never>
   private let roster: LazyReference<Roster> = LazyReference()
 
+  @usableFromInline
   init(backend: Backend) {
     table = ObserverTable(backend: backend)
     markers = ObserverTable(backend: backend)

@@ -6,7 +6,7 @@ public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sen
   @inlinable
   init(_ chain: DictionaryChain<Key, Value>) { self.chain = chain }
 
-  /// A key's latest value. In a callback, this may be later than the change that is being delivered.
+  /// A key's latest value. In a handler, this may be later than the change that is being delivered.
   @inlinable
   public subscript(key: Key) -> Value? { chain.read { chain.contents[key] } }
 

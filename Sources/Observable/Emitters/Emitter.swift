@@ -22,7 +22,7 @@ public final class Emitter<Value: Sendable>: Sendable {
     self.backend = backend
   }
 
-  /// Its values, with every way to listen. The emitter's own `subscribe`, `once` and `values` are shorthands for those.
+  /// Its values, with every way to subscribe. The emitter's own `subscribe`, `once` and `values` are shorthands for those.
   @inlinable
   public var events: Events<Value> { Events(self) }
 
@@ -148,9 +148,9 @@ public final class Emitter<Value: Sendable>: Sendable {
 
   /// `true` with the first subscription and `false` after the last, so that a feed runs only while it is wanted.
   ///
-  /// A subscriber starts with `true` if the emitter is observed already. Calls alternate, come one at a time, and end on
-  /// the truth; a pair that would undo each other may be left out. They run on whichever thread made the change, or on a
-  /// background one. A dead owner counts until a send, a sweep or a count finds it.
+  /// A subscriber starts with `true` if the emitter is observed already. Calls alternate and come one at a time, and the last
+  /// says how things stand. A pair that would undo each other may be left out. They run on whichever thread made the change,
+  /// or on a background one. An owner that has died counts until the emitter notices, at the next send or count at the latest.
   public var demand: Events<Bool> {
     Events(
       ClosureSource(Origin(self, .serial)) { [self] sink, wiring in

@@ -1,4 +1,4 @@
-/// Shorthands for the ways to listen that ``Events`` has. An owner may come before the key or, as in the keyed classes,
+/// Shorthands for the ways to subscribe that ``Events`` has. An owner may come before the key or, as in the keyed classes,
 /// after it.
 extension KeyedEmitter {
   /// Calls `handler` with each later value of the key, until the token is cancelled or released.

@@ -25,7 +25,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
     self.backend = backend
   }
 
-  /// One key's values, with every way to listen.
+  /// One key's values, with every way to subscribe.
   @inlinable
   public func events(key: Key) -> Events<Value> { Events(OneKey(emitter: self, key: key)) }
 
@@ -131,9 +131,11 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   /// `true` with a key's first subscription and `false` after its last, so that a feed runs only while it is wanted.
   /// Subscriptions to every key do not count.
   ///
-  /// A subscriber starts with `true` for each key that is observed already. For each key, calls alternate and end on the
-  /// truth; a pair that would undo each other may be left out, but not a stop by ``finish(key:)``. They come one at a time, on whichever thread made the
-  /// change, or on a background one. A dead owner counts until a send, a sweep or a count finds it.
+  /// A subscriber starts with `true` for each key that is observed already. For each key, calls alternate, and the last says
+  /// how things stand. A pair that would undo each other may be left out, but not a stop by ``finish(key:)``.
+  ///
+  /// Calls come one at a time, on whichever thread made the change, or on a background one. An owner that has died counts
+  /// until the emitter notices, at the next send to its key or count of it at the latest.
   public var demand: Events<(key: Key, isObserved: Bool)> {
     Events(
       ClosureSource(Origin(self, .serial)) { [self] sink, wiring in

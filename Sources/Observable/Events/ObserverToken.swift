@@ -4,22 +4,37 @@ import Synchronization
 /// Keeps one subscription alive, and ends it.
 ///
 /// Releasing the token cancels the subscription, unless it was detached. The token keeps neither the source nor a
-/// cancelled handler alive. Any thread may use it, from a callback too.
+/// cancelled handler alive. Any thread may use it, from a handler too.
 public final class ObserverToken: Sendable {
-  private struct Indirect {
+  @usableFromInline
+  final class Indirect: Sendable {
     let subscription: Subscription?
     let feeders: [any Registration]
     let upstreams: [Upstream]
+    let isCancelled: Atomic<Bool> = Atomic(false)
+
+    init(_ wiring: Wiring) {
+      (subscription, feeders, upstreams) = (wiring.subscription, wiring.feeders, wiring.upstreams)
+    }
+
+    @usableFromInline
+    func cancel() {
+      isCancelled.store(true, ordering: .relaxed)
+      if let subscription { subscription.cancel() } else { for feeder in feeders { feeder.cancel() } }
+    }
   }
 
   /// For a handler that lies in a table itself.
-  private let handle: Handle
-  /// For any other.
-  private let indirect: Indirect?
-  private let cancelsOnRelease: Atomic<Bool>
-  private let isCancelled: Atomic<Bool> = Atomic(false)
-
   @usableFromInline
+  let handle: Handle
+  /// For any other.
+  @usableFromInline
+  let indirect: Indirect?
+  @usableFromInline
+  let cancelsOnRelease: Atomic<Bool>
+
+  // With all of its life inlinable, a token that does not leave its function needs no allocation.
+  @inlinable
   init(_ handle: consuming Handle, isDetached: Bool = false) {
     self.handle = handle
     indirect = nil
@@ -28,10 +43,11 @@ public final class ObserverToken: Sendable {
 
   init(_ wiring: Wiring, isDetached: Bool) {
     handle = Handle()
-    indirect = Indirect(subscription: wiring.subscription, feeders: wiring.feeders, upstreams: wiring.upstreams)
+    indirect = Indirect(wiring)
     cancelsOnRelease = Atomic(!isDetached)
   }
 
+  @inlinable
   deinit {
     if cancelsOnRelease.load(ordering: .relaxed) { cancel() }
   }
@@ -49,20 +65,20 @@ public final class ObserverToken: Sendable {
   ///
   /// If the source is not notifying, the handler is released before this returns. Otherwise it is released within a
   /// second of the end of its last call, possibly on another thread.
+  @inlinable
   public func cancel() {
-    isCancelled.store(true, ordering: .relaxed)
     cancelsOnRelease.store(false, ordering: .relaxed)
     handle.cancel()
-    guard let indirect else { return }
-    if let subscription { subscription.cancel() } else { for feeder in indirect.feeders { feeder.cancel() } }
+    indirect?.cancel()
+    extendLifetime(self)  // The handler may have held the last other reference.
   }
 
   /// Ends the subscription, and waits for the calls of its handler that are running on other threads.
   ///
-  /// Inside any callback, where waiting could deadlock, it only cancels. An `async` handler may be suspended and need the
+  /// Inside any handler, where waiting could deadlock, it only cancels. An `async` handler may be suspended and need the
   /// very thread that waits, so for that it waits 10 ms at most. To wait longer, ``cancel()`` and then ``drain()``.
   ///
-  /// - Returns: `true` if the handler is not running and never will again; `false` inside a callback, or if a call of an
+  /// - Returns: `true` if the handler is not running and never will again; `false` inside a handler, or if a call of an
   ///   `async` handler has not ended.
   @discardableResult
   public func cancelAndWait() -> Bool {
@@ -86,7 +102,7 @@ public final class ObserverToken: Sendable {
   public nonisolated(nonsending) func drain() async -> Bool {
     await Wait.forHandlers(isCancellable: true) { hold in
       holdDuringCalls(hold)
-      for upstream in upstreams where !isCancelled.load(ordering: .relaxed) {
+      for upstream in upstreams where indirect?.isCancelled.load(ordering: .relaxed) == false {
         upstream.source?.holdDuringBacklog(hold)
       }
     } goals: { [self] in
@@ -101,6 +117,7 @@ public final class ObserverToken: Sendable {
   private var goals: Goals { Goals(subscription?.goal.map { [$0] } ?? []) }
 
   /// Lets the subscription outlive this token, until its source finishes or is released. ``cancel()`` still works.
+  @inlinable
   public func detach() { cancelsOnRelease.store(false, ordering: .relaxed) }
 
   /// How many values wait in the subscription's mailbox; 0 without one.

@@ -20,6 +20,7 @@ class ChangeChain: Sequencer, @unchecked Sendable {
   final var feed: Feed?
   @exclusivity(unchecked) private var isFinished: Bool = false
 
+  @usableFromInline
   init(backend: Backend) {
     self.backend = backend
     super.init()
@@ -120,6 +121,7 @@ class ChangeChain: Sequencer, @unchecked Sendable {
   // MARK: Subscribing
 
   /// Lets a subscriber hear each change from now on.
+  @usableFromInline
   final func join(_ listener: Listener) {
     lockForReading()
     guard runner == nil else { return runAndUnlock(.chore) { listener.hasJoined = true } }

@@ -26,6 +26,7 @@ public final class ObservableValue<Value>: ObservableProtocol {
   let chain: ValueChain<Value>
 
   /// Makes a box with no subscribers.
+  @inlinable
   public init(_ value: Value, backend: Backend = .default) { chain = ValueChain(value, backend: backend) }
 
   /// Makes a box for a wrapped property.
@@ -76,9 +77,11 @@ public final class ObservableValue<Value>: ObservableProtocol {
     block: @escaping @Sendable (_ newValue: Value, _ oldValue: Value) -> Void
   ) {
     let listener = chain.makeListener()
-    let entry = Entry<ValueChain<Value>.Change>(owner: owner) { if listener.hasJoined { block($1.new, $1.old) } }
-    let registration = chain.subscribers.table.add(entry).registration
-    chain.join(listener, registration, options: options, fallback: Sink { block($0.new, $0.old) })
+    let entry = Entry<ValueChain<Value>.Change>(
+      owner: owner, handler: Handler.Owned { if listener.hasJoined { block($1.new, $1.old) } })
+    let handle = chain.subscribers.table.add(entry)
+    guard options.contains(.initial) else { return chain.join(listener) }
+    chain.join(listener, handle.registration, options: options, fallback: Sink { block($0.new, $0.old) })
   }
 
   /// As ``subscribe(_:options:block:)``, for a box that stays on the main actor, whose value need not be `Sendable`.

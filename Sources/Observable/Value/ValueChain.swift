@@ -21,6 +21,7 @@ final class ValueChain<Value>: ChangeChain, @unchecked Sendable {
   /// The lock guards it.
   private var hasHadGates: Bool = false
 
+  @inlinable
   init(_ value: Value, backend: Backend) {
     self.value = value
     subscribers = Subscribers(backend: backend)

@@ -9,6 +9,7 @@
   struct ReclamationTests {
     @Test func aPinnedListKeepsItsNodesAndNoOthers() async {
       await #expect(processExitsWith: .success) {
+        Diagnostics.countNodes()
         let (source, gate) = (KeyedObservableThreadSafeClass(), Gate())
         let ears = [Ear { _ in gate.pass() }] + (1..<10).map { _ in Ear() }
         source.addKeyedObserver(key: 0, ears)
@@ -27,6 +28,7 @@
 
     @Test func nodesThatANotificationFindsDeadGoWithNoFurtherCall() async {
       await #expect(processExitsWith: .success) {
+        Diagnostics.countNodes()
         let source = ObservableThreadSafeClass()
         source.addObserver((0..<50_000).map { _ in Ear() })
         #expect(Diagnostics.liveNodeCount == 50_000)
@@ -38,6 +40,7 @@
 
     @Test func handlersDoNotPileUpBehindADeinitThatBlocks() async {
       await #expect(processExitsWith: .success) {
+        Diagnostics.countNodes()
         let (emitter, callback, reaper, census) = (KeyedEmitter<Int, Int>(), Gate(), Gate(), Census())
         emitter.subscribe(key: 0) { _ in callback.pass() }.detach()
         let sender = Worker { emitter.send(0, key: 0) }
@@ -62,6 +65,7 @@
 
     @Test func emittersThatFinishThemselvesDoNotPileUpEither() async {
       await #expect(processExitsWith: .success) {
+        Diagnostics.countNodes()
         for backend in Backend.available {
           let (reaper, census) = (Gate(), Census())
           func finishFromInside(keeping member: consuming OnRelease) {
@@ -85,6 +89,7 @@
 
     @Test func deadOwnersGoThoughTheyAreSpreadOverManyTables() async {
       await #expect(processExitsWith: .success) {
+        Diagnostics.countNodes()
         for backend in Backend.available {
           let (keys, emitters) = (
             Census(), (0..<300).map { _ in KeyedEmitter<ClashingKey, Int>(backend: backend) }

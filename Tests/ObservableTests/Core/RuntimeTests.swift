@@ -36,24 +36,17 @@
     }
 
     @MainActor @Test func theCachedCastRefusesIsolatedConformances() {
-      func casts<Target>(_ object: AnyObject, to _: Target.Type) -> Bool {
-        withUnsafeTemporaryAllocation(of: Target.self, capacity: 1) { result in
-          let address = Unmanaged.passUnretained(object).toOpaque()
-          guard oc_cast_without_isolation(result.baseAddress, address, CastCache<Target>().target) else { return false }
-          result.deinitialize()
-          return true
-        }
-      }
       #expect((View() as AnyObject) is any Screen)
-      #expect(!casts(View(), to: (any Screen).self))
-      #expect(casts(Ear(), to: (any TestSupport.Listener).self))
+      #expect(!castsOnAnyExecutor(View(), to: (any Screen).self))
+      #expect(castsOnAnyExecutor(Ear(), to: (any TestSupport.Listener).self))
     }
 
     @MainActor @Test func aMissingProtocolIsNamedButAnIsolatedConformanceIsNot() {
       class Base {}
       final class Derived: Base, TestSupport.Listener { func heard(_ value: Int) {} }
       func lacks<Target>(_ object: AnyObject, _: Target.Type) -> UnsafeRawPointer? {
-        oc_missing_protocol(Unmanaged.passUnretained(object).toOpaque(), CastCache<Target>().target)
+        oc_missing_protocol(
+          Unmanaged.passUnretained(object).toOpaque(), UnsafeRawPointer(ObjectIdentifier(Target.self)))
       }
       let screen = lacks(Ear(), (any Screen).self)
       #expect(screen != nil)
@@ -63,7 +56,7 @@
       let (view, elsewhere) = (View(), Locked<Bool?>(nil))
       onThreads(1) { @Sendable _ in
         let address = Unmanaged.passUnretained(view).toOpaque()
-        elsewhere.value = oc_missing_protocol(address, CastCache<any Screen>().target) == nil
+        elsewhere.value = oc_missing_protocol(address, UnsafeRawPointer(ObjectIdentifier((any Screen).self))) == nil
       }
       #expect(elsewhere.value == true)
     }
@@ -75,10 +68,27 @@
       }
     }
 
-    @Test func classesAndExistentialsAreToldFromOtherTypes() {
-      func holdsReference(_ type: Any.Type) -> Bool {
-        oc_type_holds_reference(unsafeBitCast(type, to: UnsafeRawPointer.self))
+    /// Feeds its bytes to a hasher in two pieces.
+    private struct Pieces: Hashable {
+      let bytes: [UInt8]
+      var cut = 0
+
+      func hash(into hasher: inout Hasher) {
+        for piece in [bytes[..<cut], bytes[cut...]] { piece.withUnsafeBytes { hasher.combine(bytes: $0) } }
       }
+    }
+
+    @Test func aHashersStateFollowsFromAllItsBytesAndNothingElse() {
+      for count in 0...40 {
+        let keys = (0...count).map { odd in Pieces(bytes: (0..<count).map { $0 == odd ? 1 : 0 }) }
+        #expect(Set(keys.map { KeyWords(hashing: $0).low }).count == count + 1)
+        let cuts = (0...count).map { Pieces(bytes: (0..<count).map(UInt8.init), cut: $0) }
+        #expect(Set(cuts.map { KeyWords(hashing: $0).low }).count == 1)
+      }
+    }
+
+    @Test func classesAndExistentialsAreToldFromOtherTypes() {
+      func holdsReference(_ type: Any.Type) -> Bool { TypeKind(of: type) != .other }
       let references: [Any.Type] = [
         Ear.self, AnyObject.self, Any.self, (any TestSupport.Listener).self, (any Holding<Int>).self,
       ]
@@ -86,7 +96,7 @@
       #expect(references.allSatisfy(holdsReference))
       #expect(!others.contains(where: holdsReference))
       let ear = Ear()
-      #expect(oc_class_of(Unmanaged.passUnretained(ear).toOpaque()) == CastCache<Ear>().target)
+      #expect(oc_class_of(Unmanaged.passUnretained(ear).toOpaque()) == UnsafeRawPointer(ObjectIdentifier(Ear.self)))
       extendLifetime(ear)
     }
 

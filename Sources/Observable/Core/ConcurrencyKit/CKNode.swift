@@ -13,19 +13,23 @@
     @inlinable @inline(__always)
     var attachment: AnyObject? { oc_attachment(pointer).map { Unmanaged.fromOpaque($0).takeUnretainedValue() } }
 
+    /// The owner need not be alive.
+    @inlinable @inline(__always)
+    var ownersClass: ObjectIdentifier { unsafeBitCast(oc_class_of(oc_owner(pointer)), to: ObjectIdentifier.self) }
+
     /// Calls and leaves any node with a handler that the walk has entered.
     @inlinable @inline(__always)
     func finishCall<Message>(_ message: Message, in walk: oc_walk) {
       if oc_hands_owner(pointer), let retained = oc_copy_owner(pointer) {
         let owner = Unmanaged<AnyObject>.fromOpaque(retained).takeRetainedValue()
-        Handler.call(at: oc_handler_address(pointer), owner, message)
+        Handler.call(at: oc_handler_of(pointer), owner, message)
         oc_leave(walk.frame, pointer)
         extendLifetime(owner)  // Its deinit may block, and must not hold the handler back.
       } else if oc_hands_owner(pointer) || oc_owner_is_dead(pointer) {
         oc_leave(walk.frame, pointer)
         oc_abandon(pointer)
       } else {
-        Handler.call(at: oc_handler_address(pointer), message)
+        Handler.call(at: oc_handler_of(pointer), message)
         oc_leave(walk.frame, pointer)
       }
     }
@@ -33,10 +37,8 @@
 
   extension oc_handler {
     @inline(__always)
-    init(retaining handler: Handler) {
-      self = unsafeBitCast(handler, to: oc_handler.self)
-      swift_retain(context)
-      extendLifetime(handler)
+    init(retaining bits: Handler.Bits) {
+      self.init(function: bits.function, context: bits.context.flatMap(swift_retain))
     }
   }
 
@@ -54,7 +56,9 @@
 
     var serial: Int { Int(node.pointee.serial) }
 
-    var owner: AnyObject? { oc_copy_owner(node).map { Unmanaged.fromOpaque($0).takeRetainedValue() } }
+    var owner: AnyObject? {
+      oc_is_owned(node) ? oc_copy_owner(node).map { Unmanaged.fromOpaque($0).takeRetainedValue() } : nil
+    }
 
     var attachment: AnyObject? { CKNode(node).attachment }
 
@@ -67,7 +71,9 @@
     func releaseHandlerIfIdle() { withExtendedLifetime(self) { _ = oc_node_release_if_idle(node, false) } }
 
     func shortenHandler(to handler: Handler) {
-      withExtendedLifetime(self) { oc_node_replace_handler(node, oc_handler(retaining: handler)) }
+      withExtendedLifetime((self, handler)) {
+        oc_node_replace_handler(node, oc_handler(retaining: unsafeBitCast(handler, to: Handler.Bits.self)))
+      }
     }
 
     func send<Message>(_ message: Message) {

@@ -11,7 +11,7 @@
       while index < walk.count {
         let node = CKNode(oc_walk_node(walk, index).unsafelyUnwrapped)
         if _fastPath(oc_enter_plain(walk.frame, node.pointer)) {
-          Handler.call(at: oc_handler_address(node.pointer), message)
+          Handler.call(at: oc_handler_of(node.pointer), message)
           oc_leave_plain(walk.frame, node.pointer)
         } else if oc_enter_other(walk.frame, node.pointer) {
           node.finishCall(message, in: walk)
@@ -39,13 +39,14 @@
         if _slowPath(oc_is_cancelled_or_attached(node.pointer)) {
           if oc_is_cancelled(node.pointer) || (!oc_owner_is_dead(node.pointer) && divert(node.attachment!)) { continue }
         }
-        let memo = cache.memo(for: node.pointer.pointee.owner.unsafelyUnwrapped)
+        let memo = cache.memo(for: node.ownersClass)
         if _fastPath(cache.succeeds(memo)), let owner = oc_copy_owner(node.pointer) {
           body(cache.rebuild(consuming: owner, memo.unsafelyUnwrapped))
         } else if oc_owner_is_dead(node.pointer) {
           oc_abandon(node.pointer)
         } else if !cache.isCertainToFail(memo), let owner = oc_copy_owner(node.pointer) {
-          if let target = cache.castSlowly(consuming: owner, isFirst: memo == nil) { body(target) }
+          let object = Unmanaged<AnyObject>.fromOpaque(owner).takeRetainedValue()
+          if let target = cache.castSlowly(consume object, isFirst: memo == nil) { body(target) }
         }
       }
       oc_walk_end(walk)
@@ -79,7 +80,7 @@
       var walk = oc_walk_keyed(pointer, words.low, words.high).checkingDepth()
       guard words.isBoxed else { return walk }
       // A client's `==` runs here, after the epoch section, while the bucket is pinned.
-      while walk.list != nil, !Unmanaged<AnyKeyBox>.fromOpaque(oc_walk_box(walk))._withUnsafeGuaranteedRef(matches) {
+      while walk.count > 0, !Unmanaged<AnyKeyBox>.fromOpaque(oc_walk_box(walk))._withUnsafeGuaranteedRef(matches) {
         walk = oc_walk_next_key(pointer, walk)
       }
       return walk

@@ -48,28 +48,26 @@
   extension CKTable: TableBackend {
     var identity: ObjectIdentity { UInt(bitPattern: pointer) }
 
-    @usableFromInline
-    func add(_ entry: UntypedEntry, at key: UntypedKey?) -> Handle {
-      defer {
-        extendLifetime(entry)
-        extendLifetime(key)
-      }
-      return Handle(retained: oc_table_add(pointer, raw(key), raw(entry)))
+    @inline(__always)
+    func add(_ entry: LentEntry, at key: UntypedKey?) -> Handle {
+      var entry = raw(entry)
+      return Handle(retained: with(key) { oc_table_add(pointer, $0, &entry) })
     }
 
-    func addUnique(_ entry: UntypedEntry, at key: UntypedKey?) -> AnyObject? {
-      withExtendedLifetime((entry, key)) {
-        oc_table_add_unique(pointer, raw(key), raw(entry)).map { Unmanaged.fromOpaque($0).takeRetainedValue() }
-      }
+    @inline(__always)
+    func addUnique(_ entry: LentEntry, at key: UntypedKey?) -> AnyObject? {
+      var entry = raw(entry)
+      return with(key) { oc_table_add_unique(pointer, $0, &entry) }.map { Unmanaged.fromOpaque($0).takeRetainedValue() }
     }
 
+    @inline(__always)
     func remove(_ selection: Selection) -> [AnyObject] {
-      rows(selection, from: oc_table_remove).compactMap(\.registration.attachment)
+      rows(selection, from: oc_table_remove)?.compactMap { $0.registration.attachment } ?? []
     }
 
-    func rows(_ selection: Selection) -> [Row] { rows(selection, from: oc_table_visit) }
+    func rows(_ selection: Selection) -> [Row] { rows(selection, from: oc_table_visit) ?? [] }
 
-    func end(at key: UntypedKey) { withExtendedLifetime(key) { oc_table_end(pointer, raw(key)) } }
+    func end(at key: UntypedKey) { with(key) { oc_table_end(pointer, $0) } }
 
     func close() { oc_table_close(pointer) }
 
@@ -81,49 +79,59 @@
       withExtendedLifetime(object) { oc_hold_during_walks(pointer, address(of: object)) }
     }
 
-    func count(at key: UntypedKey?) -> Int { withExtendedLifetime(key) { oc_table_count(pointer, raw(key)) } }
+    func count(at key: UntypedKey?) -> Int { with(key) { oc_table_count(pointer, $0) } }
 
     func counts() -> TableCounts {
       let counts = oc_table_counts(pointer)
       return TableCounts(registrations: counts.registrations, keys: counts.keys)
     }
 
+    /// Absent if there are none, which spares most removals an array.
     @inline(__always)
     private func rows(
       _ selection: Selection,
-      from operation: (UnsafeMutablePointer<oc_table>?, oc_selection, oc_visitor?, UnsafeMutableRawPointer?) -> Void
-    ) -> [Row] {
+      from operation: (
+        UnsafeMutablePointer<oc_table>?, UnsafePointer<oc_selection>?, oc_visitor?, UnsafeMutableRawPointer?
+      ) -> Void
+    ) -> [Row]? {
       let (scope, key): (oc_scope, UntypedKey?) =
         switch selection.scope {
         case .key(let key): (OC_ONE_KEY, key)
         case .everyKey: (OC_EVERY_KEY, nil)
         case .everything: (OC_EVERYTHING, nil)
         }
-      let visitor: oc_visitor = { node, box, rows in
-        rows!.assumingMemoryBound(to: [Row].self).pointee.append((CKRegistration(retained: node!), keyBox(at: box)))
+      let visitor: oc_visitor = { node, box, context in
+        let rows = context!.assumingMemoryBound(to: [Row]?.self)
+        if rows.pointee == nil { rows.pointee = [] }
+        rows.pointee!.append((CKRegistration(retained: node!), keyBox(at: box)))
       }
-      var rows: [Row] = []
-      withUnsafeMutablePointer(to: &rows) {
-        operation(pointer, oc_selection(scope: scope, key: raw(key), owner: selection.owner.map(address)), visitor, $0)
-      }
+      var (rows, raw) = (
+        [Row]?.none, oc_selection(scope: scope, key: raw(key), owner: selection.owner.map(UnsafeRawPointer.init))
+      )
+      withUnsafeMutablePointer(to: &rows) { operation(pointer, &raw, visitor, $0) }
       extendLifetime(selection)
       return rows
     }
 
     /// Borrows the key's box.
+    @inline(__always)
     private func raw(_ key: UntypedKey?) -> oc_key {
       oc_key(low: key?.low ?? 0, high: key?.high ?? UInt64(OC_KEY_NONE), box: key?.box.map(address))
     }
 
-    /// Retains the handler, and borrows the rest.
     @inline(__always)
-    private func raw(_ entry: UntypedEntry) -> oc_entry {
-      var raw = oc_entry()
-      if let handler = entry.handler { raw.handler = oc_handler(retaining: handler) }
-      raw.owner = entry.owner.map(address)
-      raw.attachment = entry.attachment.map(address)
-      raw.hands_owner = entry.handsOwner
-      return raw
+    private func with<Result>(_ key: UntypedKey?, _ body: (UnsafePointer<oc_key>) -> Result) -> Result {
+      var raw = raw(key)
+      return withExtendedLifetime(key) { body(&raw) }
+    }
+
+    /// Retains the handler, and lends the rest.
+    @inline(__always)
+    private func raw(_ entry: LentEntry) -> oc_entry {
+      oc_entry(
+        handler: oc_handler(retaining: entry.handler), owner: entry.owner?.toOpaque(),
+        attachment: entry.attachment?.toOpaque(),
+        hands_owner: entry.handsOwner)
     }
   }
 

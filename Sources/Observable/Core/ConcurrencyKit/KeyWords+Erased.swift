@@ -1,5 +1,4 @@
 #if CK_BACKEND
-  import CObserverCore
   import Foundation
 
   /// Keeps the words of keys of different types in step with `AnyHashable`.
@@ -9,8 +8,8 @@
     @inlinable @inline(__always)
     static func needsErasing<Key>(_ key: Key) -> Bool {
       if Key.self == Int.self || Key.self == String.self || integer(key) != nil { return false }
-      let address = unsafeBitCast(Key.self, to: UnsafeRawPointer.self)
-      return oc_memo_find(address, nil).map { $0.pointee.fact != 0 } ?? learnWhetherNeedsErasing(Key.self)
+      let memo = Memo.all.find(ObjectIdentifier(Key.self), ObjectIdentifier(KeyWords.self))
+      return memo.map { $0.pointee.fact == .needsErasing } ?? learnWhetherNeedsErasing(Key.self)
     }
 
     @usableFromInline
@@ -18,7 +17,8 @@
       let answer =
         type == AnyHashable.self || type is AnyClass || type is any OptionalKey.Type
         || type is any _HasCustomAnyHashableRepresentation.Type
-      oc_memo_add(unsafeBitCast(type, to: UnsafeRawPointer.self), nil, answer ? 1 : 0, nil, 0)
+      Memo.all.add(
+        ObjectIdentifier(type), ObjectIdentifier(KeyWords.self), fact: answer ? .needsErasing : .needsNoErasing)
       return answer
     }
 
@@ -36,7 +36,7 @@
       case .uuid(let uuid) where AnyHashable(uuid) == key:
         self.init(exact: uuid)
       default:
-        self.init(hashValue: key.hashValue)
+        self.init(hashing: key)
       }
     }
 

@@ -21,7 +21,7 @@
     static func reading(_ string: String) -> KeyWords {
       if let words = string.utf8.withContiguousStorageIfAvailable(KeyWords.init(ascii:)) ?? nil { return words }
       guard string.unicodeScalars.allSatisfy({ ascii(equalTo: $0) != nil }) else {
-        return KeyWords(hashValue: string.hashValue)
+        return KeyWords(hashing: string)
       }
       return withUnsafeTemporaryAllocation(of: UInt8.self, capacity: string.unicodeScalars.count) { bytes in
         _ = bytes.initialize(from: string.unicodeScalars.lazy.compactMap(ascii))

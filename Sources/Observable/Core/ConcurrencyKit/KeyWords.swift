@@ -27,8 +27,19 @@
     @inlinable @inline(__always)
     init(hash: UInt64) { self.init(low: hash, high: UInt64(OC_KEY_BOXED)) }
 
+    /// Equal keys leave a hasher in the same state: some bytes that wait, and SipHash's four words. Folding those spares
+    /// `finalize()`, which is most of the work for a small key.
     @inlinable @inline(__always)
-    init(hashValue: Int) { self.init(hash: UInt64(truncatingIfNeeded: hashValue)) }
+    init(hashing key: some Hashable) {
+      var hasher = Self.newHasher
+      key.hash(into: &hasher)
+      let state = withUnsafeBytes(of: &hasher) { $0.load(as: (UInt64, UInt64, UInt64, UInt64, UInt64).self) }
+      self.init(hash: oc_fold(state.0 ^ state.1, state.2) ^ oc_fold(state.3, state.4))
+    }
+
+    /// Copying one is quicker than making one.
+    @usableFromInline
+    static let newHasher: Hasher = Hasher()
 
     @inlinable @inline(__always)
     var isBoxed: Bool { high == UInt64(OC_KEY_BOXED) }
@@ -49,7 +60,7 @@
         let words = KeyWords(string: unsafeBitCast(key, to: Notification.Name.self).rawValue)
         self.init(hash: oc_hash(words.low, words.high))
       } else {
-        self.init(hashValue: key.hashValue)
+        self.init(hashing: key)
       }
     }
 

@@ -3,7 +3,7 @@
 struct DispatchSlot {
   /// The bits of the node's handler, which are valid while a cursor rests on a node that may be called. They come
   /// first, so that the slot's address is theirs.
-  private var handler: (UInt, UInt) = (0, 0)
+  private var handler: Handler.Bits = (nil, nil)
   @usableFromInline
   let node: Unmanaged<DispatchNode>
   @usableFromInline
@@ -12,7 +12,7 @@ struct DispatchSlot {
   let hasOwner: Bool
 
   init(_ node: DispatchNode) {
-    if let own = node.handler { handler = unsafeBitCast(own, to: (UInt, UInt).self) }
+    if let own = node.handler { handler = unsafeBitCast(own, to: Handler.Bits.self) }
     (self.node, serial, hasOwner) = (.passUnretained(node), node.serial, node.ownerIdentity != nil)
   }
 }

@@ -32,13 +32,13 @@ final class DispatchNode: @unchecked Sendable {
   @exclusivity(unchecked) var list: DispatchList?
   @exclusivity(unchecked) var placeAmongOwned: Int = 0
 
-  init(_ entry: UntypedEntry, table: DispatchTable) {
+  init(_ entry: LentEntry, table: DispatchTable) {
     self.table = table
-    ownerIdentity = entry.owner.map(ObjectIdentifier.init)
-    owner = entry.owner
+    ownerIdentity = entry.owner.map { ObjectIdentifier($0.takeUnretainedValue()) }
+    owner = entry.owner?.takeUnretainedValue()
     handsOwner = entry.handsOwner
-    handler = entry.handler
-    attach(entry.attachment)
+    handler = Handler(entry.handler)
+    attach(entry.attachment?.takeUnretainedValue())
   }
 
   /// Sequentially consistent, as every move of a cursor is: a canceller sees the cursor, or the walk sees the phase.

@@ -4,7 +4,7 @@ import Synchronization
 ///
 /// Nothing here may run code of the client's but a key's `==`. Whatever could be a last reference goes into
 /// `aftermath`, which the table sees to after unlocking.
-struct DispatchState {
+struct DispatchState: ~Copyable {
   struct Aftermath {
     /// Those that were looked at. They are let go first, before any other code of the client's can run.
     var owners: [AnyObject] = []
@@ -53,7 +53,7 @@ struct DispatchState {
 
   /// An owner's nodes are found even while they are ending, so that a walk under way skips them once removed.
   func nodes(_ selection: Selection) -> [DispatchNode] {
-    guard let owner = selection.owner.map(ObjectIdentifier.init) else {
+    guard let owner = selection.owner else {
       return lists(in: selection.scope).flatMap(\.members)
     }
     return switch selection.scope {

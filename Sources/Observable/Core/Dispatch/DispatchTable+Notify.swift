@@ -44,18 +44,6 @@ struct DispatchWalk {
     extendLifetime(version)
   }
 
-  /// For a node with no handler, unless it is cancelled. It removes one whose owner has died.
-  @usableFromInline
-  func owner(at index: Int, attachment: inout AnyObject?) -> AnyObject? {
-    slots[index].node._withUnsafeGuaranteedRef { node in
-      guard node.mayBeCalled else { return nil }
-      attachment = node.attachment
-      if let owner = node.owner { return owner }
-      node.cancel()
-      return nil
-    }
-  }
-
   /// Steps off the node before it lets go of the owner, whose deinit may block and must not hold the handler back.
   @inlinable @inline(__always)
   static func callOwned<Message>(
@@ -98,12 +86,16 @@ extension DispatchTable {
   @inlinable @inline(__always)
   func forEachOwner<Key, Target>(at key: TableKey<Key>, _ body: (Target) -> Void, divert: (AnyObject) -> Bool) {
     guard let walk = beginWalk(at: key, callsHandlers: false) else { return }
-    let nested = NestedCall()
-    for index in 0..<walk.count {
-      var attachment: AnyObject?
-      guard let owner = walk.owner(at: index, attachment: &attachment) else { continue }
-      if let attachment, divert(attachment) { continue }
-      if let target = castAtRunTime(owner, to: Target.self) { body(target) }
+    let (nested, cache) = (NestedCall(), CastCache<Target>())
+    var index = 0
+    while index < walk.count {
+      walk.slots[index].node._withUnsafeGuaranteedRef { node in
+        guard node.mayBeCalled else { return }
+        guard let owner = node.owner else { return node.cancel() }
+        if let attachment = node.attachment, divert(attachment) { return }
+        if let target = cache.cast(consume owner) { body(target) }
+      }
+      index &+= 1
     }
     nested.end()
     extendLifetime(walk)
@@ -115,7 +107,7 @@ extension DispatchTable {
     case .unkeyed:
       return beginUnkeyedWalk(callsHandlers: callsHandlers)
     case .exact(let key):
-      return beginWalk(hash: Self.hash(of: key), callsHandlers: callsHandlers) { $0.holds(exactly: key) }
+      return beginWalk(hash: Self.hash(ofExact: key), callsHandlers: callsHandlers) { $0.holds(exactly: key) }
     case .erased(let key) where Self.hashesAsErased(Key.self):
       return beginWalk(hash: Self.hash(of: key), callsHandlers: callsHandlers) { $0.holds(key) }
     case .erased(let key):

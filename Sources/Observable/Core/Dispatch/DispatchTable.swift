@@ -10,7 +10,7 @@ final class DispatchTable: @unchecked Sendable {
     func boxed(_ key: some Hashable) -> UntypedKey { UntypedKey(low: hash(of: key), high: 0, box: KeyBox(key)) }
     switch key {
     case .unkeyed: return nil
-    case .exact(let key): return boxed(key)
+    case .exact(let key): return UntypedKey(low: hash(ofExact: key), high: 0, box: KeyBox(key))
     case .erased(let key): return hashesAsErased(Key.self) ? boxed(key) : boxed(AnyHashable(erasing: key))
     }
   }
@@ -23,6 +23,17 @@ final class DispatchTable: @unchecked Sendable {
 
   @inlinable @inline(__always)
   static func hash(of key: some Hashable) -> UInt64 { UInt64(truncatingIfNeeded: key.hashValue) }
+
+  /// An exact key meets no other type, so an `Int` can do without SipHash.
+  @inlinable @inline(__always)
+  static func hash<Key: Hashable>(ofExact key: Key) -> UInt64 {
+    guard Key.self == Int.self else { return hash(of: key) }
+    let product = (UInt64(truncatingIfNeeded: key as! Int) ^ seed).multipliedFullWidth(by: 0x9E37_79B9_7F4A_7C15)
+    return product.high ^ product.low
+  }
+
+  @usableFromInline
+  static let seed: UInt64 = hash(of: 0)
 
   /// A walk that calls handlers has a cursor, and must be run.
   @usableFromInline
@@ -74,7 +85,7 @@ final class DispatchTable: @unchecked Sendable {
 extension DispatchTable: TableBackend {
   var identity: ObjectIdentity { UInt(bitPattern: ObjectIdentifier(self)) }
 
-  func add(_ entry: UntypedEntry, at key: UntypedKey?) -> Handle {
+  func add(_ entry: LentEntry, at key: UntypedKey?) -> Handle {
     let node = DispatchNode(entry, table: self)
     defer { extendLifetime((node, key)) }
     let isAdded = change { state in
@@ -84,14 +95,16 @@ extension DispatchTable: TableBackend {
     return Handle(isAdded ? node : nil)
   }
 
-  func addUnique(_ entry: UntypedEntry, at key: UntypedKey?) -> AnyObject? {
+  func addUnique(_ entry: LentEntry, at key: UntypedKey?) -> AnyObject? {
     let node = DispatchNode(entry, table: self)
     defer { extendLifetime((node, key)) }
     return change { state in
       // A dead node with this address belonged to another object, and goes now: the allocator may hand out one address
       // again and again.
-      if let twin = state.nodes(Selection(scope: .key(key), owner: entry.owner)).first, !state.removeIfDead(twin) {
-        defer { twin.attach(entry.attachment) }
+      if let twin = state.nodes(Selection(scope: .key(key), owner: entry.owner?.takeUnretainedValue())).first,
+        !state.removeIfDead(twin)
+      {
+        defer { twin.attach(node.attachment) }
         return twin.attachment
       }
       if !state.isClosed { state.append(node, at: key) }

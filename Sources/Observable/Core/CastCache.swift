@@ -1,0 +1,87 @@
+#if CK_BACKEND
+  import CObserverCore
+#endif
+
+/// `object as? Target`, worked out once for each class.
+///
+/// A successful cast to a class or an existential gives a value whose first word is the object, and whose other
+/// words depend on its class alone. Those words are remembered. A failure is remembered only by its cause, since it
+/// may be an isolated conformance seen from elsewhere, or be mended by a library that loads later.
+@usableFromInline
+struct CastCache<Target> {
+  // Fetching either may be a call, so a walk does it once.
+  @usableFromInline
+  let target: ObjectIdentifier
+  @usableFromInline
+  let memos: Memo.Table
+
+  @inlinable @inline(__always)
+  init() { (target, memos) = (ObjectIdentifier(Target.self), Memo.all) }
+
+  @inlinable @inline(__always)
+  func cast(_ object: consuming AnyObject) -> Target? {
+    let memo = memo(for: ObjectIdentifier(type(of: object)))
+    if _fastPath(succeeds(memo)) {
+      return rebuild(consuming: Unmanaged.passRetained(consume object).toOpaque(), memo.unsafelyUnwrapped)
+    }
+    return isCertainToFail(memo) ? nil : castSlowly(object, isFirst: memo == nil)
+  }
+
+  @inlinable @inline(__always)
+  func memo(for class: ObjectIdentifier) -> UnsafePointer<Memo>? { memos.find(`class`, target) }
+
+  @inlinable @inline(__always)
+  func succeeds(_ memo: UnsafePointer<Memo>?) -> Bool { memo?.pointee.fact == .succeeds }
+
+  @inlinable @inline(__always)
+  func isCertainToFail(_ memo: UnsafePointer<Memo>?) -> Bool {
+    #if CK_BACKEND
+      if let memo, memo.pointee.fact == .lacksProtocol {
+        let missing = UnsafeRawPointer(memo + 1).load(as: UnsafeRawPointer.self)
+        return swift_conformsToProtocol(UnsafeRawPointer(memo.pointee.first), missing) == nil
+      }
+    #endif
+    return memo?.pointee.fact == .isOfAnotherClass
+  }
+
+  /// For a cast that succeeds. Takes over one strong count of the object.
+  @inlinable @inline(__always)
+  func rebuild(consuming object: UnsafeMutableRawPointer, _ memo: UnsafePointer<Memo>) -> Target {
+    withUnsafeTemporaryAllocation(of: Target.self, capacity: 1) { buffer in
+      let value = buffer.baseAddress.unsafelyUnwrapped
+      UnsafeMutableRawPointer(value).copyMemory(from: memo + 1, byteCount: MemoryLayout<Target>.size)
+      UnsafeMutableRawPointer(value).storeBytes(of: object, as: UnsafeMutableRawPointer.self)
+      return value.move()
+    }
+  }
+
+  @usableFromInline @inline(never)
+  func castSlowly(_ object: consuming AnyObject, isFirst: Bool) -> Target? {
+    if isFirst { learn(from: object) }
+    return castAtRunTime(object, to: Target.self)
+  }
+
+  private func learn(from object: AnyObject) {
+    let address = Unmanaged.passUnretained(object).toOpaque()
+    func remember(_ fact: Memo.Fact, _ bytes: UnsafeRawBufferPointer? = nil) {
+      memos.add(ObjectIdentifier(type(of: object)), target, fact: fact, bytes: bytes)
+    }
+    let kind = TypeKind(of: Target.self)
+    guard kind != .other, castDependsOnClassAlone(object, to: Target.self) else { return remember(.mustBeAsked) }
+    guard let result = castAtRunTime(object, to: Target.self) else {
+      #if CK_BACKEND
+        if let missing = oc_missing_protocol(address, UnsafeRawPointer(target)) {
+          return withUnsafeBytes(of: missing) { remember(.lacksProtocol, $0) }
+        }
+      #endif
+      return remember(kind == .class ? .isOfAnotherClass : .mustBeAsked)
+    }
+    withUnsafeBytes(of: result) { bytes in
+      let isTheObject = bytes.load(as: UnsafeMutableRawPointer?.self) == address
+      guard isTheObject, kind == .class || castsOnAnyExecutor(object, to: Target.self) else {
+        return remember(.mustBeAsked)
+      }
+      remember(.succeeds, bytes)
+    }
+  }
+}
