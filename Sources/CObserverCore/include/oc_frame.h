@@ -48,6 +48,7 @@ OC_INLINE oc_walk oc_pin(oc_walk walk, oc_bucket *bucket, oc_list list) {
   OC_STORE(walk.frame->bucket, bucket);
   OC_STORE(walk.frame->list, list);
   ck_epoch_end(&((oc_thread *)walk.thread)->record, NULL);
-  oc_span span = oc_span_of(&walk.frame->list);
-  return (oc_walk){walk.thread, walk.frame, span.nodes, span.count};
+  oc_span span = oc_span_of(&list);
+  // A lone node is read from the pin, which outlasts this call.
+  return (oc_walk){walk.thread, walk.frame, oc_array_of(list) ? span.nodes : &walk.frame->list, span.count};
 }

@@ -58,6 +58,11 @@ OC_INLINE void oc_walk_end(oc_walk walk) {
   oc_did_move(walk.frame, thread->is_fenced);
 }
 
+// The load is atomic only since it may be of the frame's pin, which is shared.
+OC_INLINE oc_node *oc_walk_node(oc_walk walk, intptr_t index) {
+  return __atomic_load_n(&walk.nodes[index], __ATOMIC_RELAXED);
+}
+
 // In a table too large for the cache, a walk waits for memory at each step. This starts on the first two
 // steps early.
 OC_INLINE void oc_prefetch_key(oc_table *table, uint64_t low, uint64_t high) {
@@ -72,17 +77,13 @@ OC_INLINE void oc_prefetch_key(oc_table *table, uint64_t low, uint64_t high) {
 // And this fetches the first nodes and their closures side by side.
 OC_INLINE void oc_prefetch_handlers(oc_walk walk) {
   for (intptr_t index = 0; index < walk.count && index < 16; index++)
-    __builtin_prefetch(oc_handler_of(walk.nodes[index])->context);
+    __builtin_prefetch(oc_handler_of(oc_walk_node(walk, index))->context);
 }
 
 oc_walk oc_walk_next_key(oc_table *table, oc_walk walk);
 
 OC_INLINE void *oc_walk_box(oc_walk walk) {
   return oc_box_of(OC_LOAD(walk.frame->bucket));
-}
-
-OC_INLINE oc_node *oc_walk_node(oc_walk walk, intptr_t index) {
-  return walk.nodes[index];
 }
 
 // Begins a call to one node outside any list. Returns a count of 1 if the handler may run, and then
