@@ -1,8 +1,9 @@
-// The seeds that oc_hash.h reads.
+// The storage that oc_hash.h declares.
 #ifdef OC_ENABLED
 #include "oc_hash.h"
 
 uint64_t oc_seeds[3];
+void *oc_memo_chains[1 << OC_MEMO_BITS];
 
 // Seeds the standard library's own hashes too, and reads /dev/urandom where getrandom is refused. It must not
 // be declared in a header that Swift sees: a second declaration crashes the compiler of an optimised client.

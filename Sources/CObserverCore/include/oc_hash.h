@@ -7,6 +7,14 @@
 
 extern uint64_t oc_seeds[3];
 
+// Swift keeps its memos' chains here. A global of its own would cost each notification a call.
+enum { OC_MEMO_BITS = 12 };
+extern void *oc_memo_chains[1 << OC_MEMO_BITS];
+
+OC_INLINE void *oc_memo_storage(void) {
+  return (void *)oc_memo_chains;
+}
+
 OC_INLINE uint64_t oc_fold(uint64_t left, uint64_t right) {
   __uint128_t product = (__uint128_t)left * right;
   return (uint64_t)product ^ (uint64_t)(product >> 64);

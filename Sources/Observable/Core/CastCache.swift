@@ -16,7 +16,7 @@ struct CastCache<Target> {
   let memos: Memo.Table
 
   @inlinable @inline(__always)
-  init() { (target, memos) = (ObjectIdentifier(Target.self), Memo.all) }
+  init() { (target, memos) = (ObjectIdentifier(Target.self), Memo.Table.all) }
 
   @inlinable @inline(__always)
   func cast(_ object: consuming AnyObject) -> Target? {

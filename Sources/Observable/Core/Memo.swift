@@ -1,5 +1,9 @@
 import Synchronization
 
+#if CK_BACKEND
+  import CObserverCore
+#endif
+
 /// A fact about a pair of types, with some bytes just after it.
 ///
 /// Types live as long as the process, and so do memos. Their chains only grow, so any thread reads and adds without a lock.
@@ -11,13 +15,29 @@ struct Memo {
   /// All memos, by a hash of their types.
   @usableFromInline
   struct Table: @unchecked Sendable {
-    @inlinable
-    static var bits: Int { 12 }
-
     @usableFromInline
-    let chains: UnsafeMutablePointer<Chain> = .allocate(capacity: 1 << bits)
+    let chains: UnsafeMutablePointer<Chain>
 
-    fileprivate init() { for index in 0..<1 << Self.bits { (chains + index).initialize(to: Chain(nil)) } }
+    #if CK_BACKEND
+      @inlinable
+      static var bits: Int { Int(OC_MEMO_BITS) }
+
+      @inlinable @inline(__always)
+      static var all: Table { Table(oc_memo_storage().unsafelyUnwrapped.assumingMemoryBound(to: Chain.self)) }
+    #else
+      @inlinable
+      static var bits: Int { 12 }
+
+      @usableFromInline
+      static let all: Table = {
+        let chains = UnsafeMutablePointer<Chain>.allocate(capacity: 1 << bits)
+        for index in 0..<1 << bits { (chains + index).initialize(to: Chain(nil)) }
+        return Table(chains)
+      }()
+    #endif
+
+    @inlinable @inline(__always)
+    init(_ chains: UnsafeMutablePointer<Chain>) { self.chains = chains }
 
     @inlinable @inline(__always)
     func chain(_ first: ObjectIdentifier, _ second: ObjectIdentifier) -> UnsafeMutablePointer<Chain> {
@@ -65,9 +85,6 @@ struct Memo {
     case needsErasing
     case needsNoErasing
   }
-
-  @usableFromInline
-  static let all: Table = Table()
 
   @usableFromInline
   let first: ObjectIdentifier

@@ -8,7 +8,7 @@
     @inlinable @inline(__always)
     static func needsErasing<Key>(_ key: Key) -> Bool {
       if Key.self == Int.self || Key.self == String.self || integer(key) != nil { return false }
-      let memo = Memo.all.find(ObjectIdentifier(Key.self), ObjectIdentifier(KeyWords.self))
+      let memo = Memo.Table.all.find(ObjectIdentifier(Key.self), ObjectIdentifier(KeyWords.self))
       return memo.map { $0.pointee.fact == .needsErasing } ?? learnWhetherNeedsErasing(Key.self)
     }
 
@@ -17,7 +17,7 @@
       let answer =
         type == AnyHashable.self || type is AnyClass || type is any OptionalKey.Type
         || type is any _HasCustomAnyHashableRepresentation.Type
-      Memo.all.add(
+      Memo.Table.all.add(
         ObjectIdentifier(type), ObjectIdentifier(KeyWords.self), fact: answer ? .needsErasing : .needsNoErasing)
       return answer
     }
