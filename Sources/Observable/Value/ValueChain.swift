@@ -19,7 +19,8 @@ final class ValueChain<Value>: ChangeChain, @unchecked Sendable {
   @usableFromInline @exclusivity(unchecked)
   var heldGraph: Borrowed<Graph>?
   /// The lock guards it.
-  private var hasHadGates: Bool = false
+  @usableFromInline
+  var hasHadGates: Bool = false
 
   @inlinable
   init(_ value: Value, backend: Backend) {

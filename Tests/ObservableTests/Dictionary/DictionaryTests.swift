@@ -129,6 +129,20 @@ struct DictionaryTests {
     extendLifetime((feed, all))
   }
 
+  /// `demand` writes between the end of the subscription's first key and that of its second.
+  @Test(arguments: Backend.available)
+  func aSubscriptionThatIsBeingCancelledGetsNoPartOfAModify(_ backend: Backend) {
+    let (stock, log) = (ObservableDictionary<String, Int>(backend: backend), Log<Int>())
+    let token = stock.changes(keys: ["a", "b"]).subscribe { log.add($0.count) }
+    let feed = stock.demand.subscribe { key, isObserved in
+      if key == "a", !isObserved { stock.modify { ($0["a"], $0["b"]) = (1, 1) } }
+    }
+    token.cancel()
+    feed.cancel()
+    #expect(stock.count == 2)
+    #expect(log.value == [0])
+  }
+
   @Test(arguments: Backend.available)
   func afterFinishingItIsStillWrittenAndANewcomerGetsTheContents(_ backend: Backend) async {
     let stock = ObservableDictionary(["a": 1], backend: backend)
