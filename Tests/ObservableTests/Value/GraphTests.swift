@@ -144,6 +144,21 @@ struct GraphTests {
   }
 
   @Test(arguments: Backend.available)
+  func flatMapStillTurnsAfterChangesInWhichItDidNot(_ backend: Backend) {
+    let (box, runs, log) = (ObservableValue(1, backend: backend), Log<Int>(), Log<Int>())
+    let tens = box.map {
+      runs.add($0)
+      return $0 * 10
+    }
+    let hundreds = box.map { $0 * 100 }
+    let token = box.flatMap { $0 < 5 ? tens : hundreds }.events.subscribe(log.add)
+    for value in 2...6 { box.value = value }
+    token.cancel()
+    #expect(log.value == [10, 20, 30, 40, 500, 600])
+    #expect(runs.value == [1, 2, 3, 4])
+  }
+
+  @Test(arguments: Backend.available)
   func aSubscriptionEndsWithItsLastBoxThoughFlatMapHeldThat(_ backend: Backend) async {
     var title: ObservableValue<String>? = ObservableValue("a", backend: backend)
     let stream = ObservableValue(title!, backend: backend).flatMap { [same = title!] in $0.combined(with: same) { $1 } }
