@@ -76,6 +76,22 @@ struct CrewTests {
     extendLifetime(desk)
   }
 
+  @Test func aValuesDeinitBetweenCallsIsInNoCall() async {
+    let (emitter, desk, latch, isInACall) = (Emitter<OnRelease>(), Desk(), Latch(), Log<Bool>())
+    emitter.events.subscribe(on: desk) { _, _ in
+      await latch.pass()
+      isInACall.add(Call.current != nil)
+    }
+    // The handler waits until the sender has let go of the value, so its worker releases it.
+    func send() { emitter.send(OnRelease { isInACall.add(Call.current != nil) }) }
+    send()
+    emitter.send(OnRelease {})
+    latch.open()
+    await emitter.finishAndWait()
+    #expect(isInACall.value.prefix(2) == [true, false])
+    extendLifetime(desk)
+  }
+
   @Test func aWaitDoesNotQueueBehindOneForMore() async {
     let mailbox = Mailbox<Int>(.unbounded)
     for value in 1...2 { mailbox.put(value) }
