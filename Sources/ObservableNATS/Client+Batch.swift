@@ -27,6 +27,19 @@
         }
       }
 
+      /// Makes `message` the one at that place. A run of messages often has one subject and one size, and then this
+      /// allocates nothing.
+      func copy(_ place: Place, to message: inout Message) {
+        bytes.withUnsafeBytes { bytes in
+          let (subject, payload) = (bytes[place.subject], UnsafeRawBufferPointer(rebasing: bytes[place.payload]))
+          let isSame = message.subject.withUTF8 {
+            $0.count == subject.count && memcmp($0.baseAddress!, bytes.baseAddress! + subject.startIndex, $0.count) == 0
+          }
+          guard isSame, message.payload.count == payload.count else { return message = self[place] }
+          message.payload.withUnsafeMutableBytes { $0.copyMemory(from: payload) }
+        }
+      }
+
       mutating func append(_ message: Message) {
         var subject = message.subject
         subject.withUTF8 { subject in

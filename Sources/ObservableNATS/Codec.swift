@@ -4,11 +4,15 @@
   import Synchronization
 
   /// Turns values into payloads and back.
+  @usableFromInline
   final class Codec<Value: Sendable>: Sendable {
+    @usableFromInline
     let encode: @Sendable (Value) throws -> Data
-    private let decoder: @Sendable (Data) throws -> Value
+    @usableFromInline
+    let decoder: @Sendable (Data) throws -> Value
     /// Codecs with one identity read alike.
-    private let identity: Int
+    @usableFromInline
+    let identity: Int
 
     init(encode: @escaping @Sendable (Value) throws -> Data, decode: @escaping @Sendable (Data) throws -> Value) {
       (self.encode, decoder, identity) = (encode, decode, -codecCount.add(1, ordering: .relaxed).newValue)
@@ -21,22 +25,17 @@
       identity = Int(bitPattern: ObjectIdentifier(Value.self))
     }
 
+    @inlinable
     func decode(_ message: Message, problems: Emitter<NATSError>) -> Value? {
       do {
         return try decoder(message.payload)
       } catch {
-        let text = "A message on \(message.subject.quoted) cannot be decoded as \(Value.self)"
-        problems.send(NATSError(.undecodable, text, underlyingError: error))
+        problems.send(undecodable(message, error))
         return nil
       }
     }
 
-    func pack(_ value: Value, subject: String) throws -> Parcel {
-      let parcel = Parcel(Message(subject: subject, payload: try encode(value)))
-      (parcel.reader, parcel.reading) = (identity, .some(value))
-      return parcel
-    }
-
+    @inlinable
     func unpack(_ parcel: Parcel, problems: Emitter<NATSError>) -> Value? {
       if parcel.reader == identity { return parcel.reading.map { $0 as! Value } }
       parcel.reader = identity
@@ -46,6 +45,19 @@
       }
       parcel.reading = .some(value)
       return value
+    }
+
+    @inlinable
+    func pack(_ value: Value, subject: String) throws -> Parcel {
+      let parcel = Parcel(Message(subject: subject, payload: try encode(value)))
+      (parcel.reader, parcel.reading) = (identity, .some(value))
+      return parcel
+    }
+
+    @usableFromInline
+    func undecodable(_ message: Message, _ cause: any Error) -> NATSError {
+      let text = "A message on \(message.subject.quoted) cannot be decoded as \(Value.self)"
+      return NATSError(.undecodable, text, underlyingError: cause)
     }
   }
 

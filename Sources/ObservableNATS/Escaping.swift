@@ -8,11 +8,14 @@
 
     private var mark: Unicode.Scalar { self == .token ? "%" : "=" }
 
-    static func isPlain(_ byte: UInt8) -> Bool {
-      switch Unicode.Scalar(byte) {
-      case "a"..."z", "A"..."Z", "0"..."9", "-", "_": true
-      default: false
-      }
+    static func isPlain(_ text: String) -> Bool {
+      for byte in text.utf8 where !isPlain(byte) { return false }
+      return true
+    }
+
+    private static func isPlain(_ byte: UInt8) -> Bool {
+      (byte | 0x20) &- UInt8(ascii: "a") < 26 || byte &- UInt8(ascii: "0") < 10 || byte == UInt8(ascii: "-")
+        || byte == UInt8(ascii: "_")
     }
 
     func subject(_ prefix: String, key: String, limit: Int) throws(NATSError) -> String {
@@ -26,12 +29,12 @@
 
     /// Each key has one spelling, so any other gives `nil`.
     func key(spelt text: String) -> String? {
-      let key = text.utf8.allSatisfy(Self.isPlain) ? text : unescape(text)
+      let key = Self.isPlain(text) ? text : unescape(text)
       return spelling(of: key).utf8.elementsEqual(text.utf8) ? key : nil
     }
 
     private func spelling(of key: String) -> String {
-      if key.utf8.allSatisfy(Self.isPlain) { return key.isEmpty ? String(mark) : key }
+      if Self.isPlain(key) { return key.isEmpty ? String(mark) : key }
       var (bytes, text): ([UInt8], String) = ([], "")
       // Private to the toolchain, but the very form that `==` compares. Foundation normalises by other tables, and so
       // would split some equal keys. `keysAreEscapedAsDocumentedInBothDirections` has such a key, and catches a change.

@@ -1,5 +1,6 @@
 #if NATS
   import Observable
+  import Synchronization
 
   /// A keyed emitter whose subscribers may be in any process that uses the same servers and subject.
   ///
@@ -12,7 +13,11 @@
     private let router: Router
     private let session: Session
     private let namespace: Namespace
-    private let codec: Codec<Value>
+    @usableFromInline
+    let codec: Codec<Value>
+
+    @usableFromInline
+    var problems: Emitter<NATSError> { session.problems }
 
     init(router: Router, session: Session, subject: String, codec: Codec<Value>) throws {
       namespace = try Namespace(subject, limit: session.options.maximumSubjectLength)
@@ -25,24 +30,21 @@
     ///
     /// - Throws: The encoder's error, or a ``NATSError`` of the kind `tooLarge`, `bufferFull` or `closed`. The value has
     ///   then reached nobody.
+    @inlinable
     public func send(_ value: Value, key: String) throws {
-      let parcel = try codec.pack(value, subject: namespace.subject(for: key))
-      try session.outbox.add(parcel.message)
-      parcel.key = key
-      router.send(parcel, key: parcel.message.subject)
-      router.send(parcel, key: namespace.wildcard)
+      try send(parcel: codec.pack(value, subject: subject(for: key)), key: key)
     }
 
     /// One key's values. A key that is too long goes to the connection's `problems`, and its subscriptions end at once.
+    @inlinable
     public func events(key: String) -> Events<Value> {
-      let parcels = subject(for: key).map(router.events(key:)) ?? router.events(keys: []).map(\.value)
-      return parcels.compactMap { [codec, problems = session.problems] in codec.unpack($0, problems: problems) }
+      parcels(key: key).compactMap { [codec, problems] in codec.unpack($0, problems: problems) }
     }
 
     /// The values of several keys. A key that is named twice counts once, and one that is too long is reported and left out.
     public func events(keys: some Sequence<String>) -> Events<(key: String, value: Value)> {
-      let keys = Dictionary(keys.compactMap { key in subject(for: key).map { ($0, key) } }) { first, _ in first }
-      return router.events(keys: keys.keys).compactMap { [codec, problems = session.problems] subject, parcel in
+      let keys = Dictionary(keys.compactMap { key in subjectOrProblem(for: key).map { ($0, key) } }) { first, _ in first }
+      return router.events(keys: keys.keys).compactMap { [codec, problems] subject, parcel in
         guard let key = keys[subject] else { return nil }
         return codec.unpack(parcel, problems: problems).map { (key, $0) }
       }
@@ -50,16 +52,33 @@
 
     /// The values of every key, present and future. While it has a subscriber, the server sends all of them here.
     public var events: Events<(key: String, value: Value)> {
-      router.events(key: namespace.wildcard).compactMap { [codec, problems = session.problems] parcel in
+      session.mayObserveEveryKey.store(true, ordering: .relaxed)
+      return router.events(key: namespace.wildcard).compactMap { [codec, problems] parcel in
         codec.unpack(parcel, problems: problems).map { (parcel.key, $0) }
       }
     }
 
-    private func subject(for key: String) -> String? {
+    @usableFromInline
+    func send(parcel: Parcel, key: String) throws {
+      try session.outbox.add(parcel.message)
+      parcel.key = key
+      router.send(parcel, key: parcel.message.subject)
+      if session.mayObserveEveryKey.load(ordering: .relaxed) { router.send(parcel, key: namespace.wildcard) }
+    }
+
+    @usableFromInline
+    func parcels(key: String) -> Events<Parcel> {
+      subjectOrProblem(for: key).map(router.events(key:)) ?? router.events(keys: []).map(\.value)
+    }
+
+    @usableFromInline
+    func subject(for key: String) throws(NATSError) -> String { try namespace.subject(for: key) }
+
+    private func subjectOrProblem(for key: String) -> String? {
       do {
-        return try namespace.subject(for: key)
+        return try subject(for: key)
       } catch {
-        session.problems.send(error)
+        problems.send(error)
         return nil
       }
     }

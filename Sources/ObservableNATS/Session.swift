@@ -21,6 +21,8 @@
     let reporter: Reporter = Reporter()
     /// One for each open dictionary.
     let followers: Mutex<[ObjectIdentifier: Follower]> = Mutex([:])
+    /// Until an emitter's `events` is asked for, a send need not look for subscribers to every key.
+    let mayObserveEveryKey: Atomic<Bool> = Atomic(false)
     private let writer: Writer
     private let inbox: Inbox
     private let finishRouter: @Sendable () -> Void

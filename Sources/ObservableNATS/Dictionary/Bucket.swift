@@ -73,7 +73,7 @@
     init(_ name: String, limit: Int) throws(NATSError) {
       // A stream's name has at most 255 bytes, and the longest request adds 27 to the bucket's.
       let most = min(252, limit - 27)
-      guard !name.isEmpty, name.utf8.count <= most, name.utf8.allSatisfy(Escaping.isPlain) else {
+      guard !name.isEmpty, name.utf8.count <= most, Escaping.isPlain(name) else {
         throw NATSError(
           .invalidArgument, "The bucket's name \(name.quoted) must be 1 to \(most) ASCII letters, digits, - and _")
       }
