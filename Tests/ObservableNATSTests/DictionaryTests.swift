@@ -179,6 +179,30 @@
         #expect(await soon { server.clients.isEmpty })
       }
 
+      private static let parts: [String: @Sendable (NATSDictionary<Int>) -> any Sendable] = [
+        "contents": { $0.contents }, "changes": { $0.contents.changes.map(\.count) },
+        "keys": { $0.contents.changes(keys: ["a"]) }, "key": { $0.contents.events(key: "a") },
+        "value": { $0.contents.value(for: "a") }, "value's events": { $0.contents.value(for: "a").events },
+        "derived": { $0.contents.value(for: "a").map { $0 ?? 0 }.events }, "isCurrent": { $0.isCurrent },
+        "isCurrent's events": { $0.isCurrent.events }, "derived from isCurrent": { $0.isCurrent.map { !$0 } },
+      ]
+
+      @Test(arguments: parts.keys.sorted())
+      func whatIsTakenFromItKeepsItFollowingAndASubscriptionDoesNot(part: String) async throws {
+        let server = try Server(Server.jetStream)
+        var stock: NATSDictionary<Int>? = try await server.connect().stock
+        let held = Locked<(any Sendable)?>(Self.parts[part]!(stock!))
+        let teas = stock!.contents.value(for: "tea").map { $0 ?? 0 }.events.values()
+        let others = (stock!.contents.mergedChanges(), stock!.isCurrent.events.subscribe { _ in })
+        stock = nil
+        try BareBucket(at: server, making: nil).put("1", key: "tea")
+        for tea in [0, 1] { #expect(try await teas.next(timeout: .seconds(30)) == tea) }
+        held.value = nil
+        #expect(try await teas.next(timeout: .seconds(30)) == nil)
+        #expect(await soon { server.clients.isEmpty })
+        extendLifetime(others)
+      }
+
       @Test func closingWaitsForItsMailboxesAndLeavesItReadable() async throws {
         let (server, owner, latch, log) = (try Server(Server.jetStream), Owner(), Latch(), Log<Int>())
         let connection = try await server.connect()

@@ -2,9 +2,14 @@
 public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sendable {
   @usableFromInline
   let chain: DictionaryChain<Key, Value>
+  /// What keeps the dictionary up to date, if that must live as long as this does.
+  @usableFromInline
+  let keeper: (any AnyObject & Sendable)?
 
   @inlinable
-  init(_ chain: DictionaryChain<Key, Value>) { self.chain = chain }
+  init(_ chain: DictionaryChain<Key, Value>, keeper: (any AnyObject & Sendable)? = nil) {
+    (self.chain, self.keeper) = (chain, keeper)
+  }
 
   /// A key's latest value. In a handler, this may be later than the change that is being delivered.
   @inlinable
@@ -23,23 +28,28 @@ public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sen
   ///
   /// The first call takes its turn among the changes, so an immediate handler has had it when `subscribe` returns, unless
   /// a change is being delivered.
-  public func events(key: Key) -> Events<Value?> { chain.events(key: key) }
+  public func events(key: Key) -> Events<Value?> { chain.events(key: key).keeping(keeper) }
 
   /// A key's value, to derive others from and to track. The dictionary counts as one box, so a value that is combined from
   /// several keys never shows half a `modify`.
   @inlinable
   public func value(for key: Key) -> ReadOnlyValue<Value?> {
-    ReadOnlyValue(chain.formula(for: key), sources: chain, shortcut: ({ self[key] }, 0), ownEvents: events(key: key))
+    let plain = ReadOnlyDictionary(chain)
+    return ReadOnlyValue(
+      chain.formula(for: key), sources: chain, shortcut: ({ plain[key] }, 0), ownEvents: plain.events(key: key)
+    ).keeping(keeper)
   }
 
   /// The contents now, even if empty, and then one element for each write or `modify`.
   ///
   /// A stream of these drops as any stream does, and its reader's copy is then wrong. For a receiver that may be slow, use
   /// ``mergedChanges()``.
-  public var changes: Events<DictionaryChanges<Key, Value>> { chain.changes }
+  public var changes: Events<DictionaryChanges<Key, Value>> { chain.changes.keeping(keeper) }
 
   /// As ``changes``, with only these keys. A change of none of them is left out, and a key that is named twice counts once.
-  public func changes(keys: some Sequence<Key>) -> Events<DictionaryChanges<Key, Value>> { chain.changes(keys: keys) }
+  public func changes(keys: some Sequence<Key>) -> Events<DictionaryChanges<Key, Value>> {
+    chain.changes(keys: keys).keeping(keeper)
+  }
 
   /// A stream for a receiver that may be slow. Each element is all that has changed since the one before, and the first is
   /// the contents. Applying the elements gives the contents.

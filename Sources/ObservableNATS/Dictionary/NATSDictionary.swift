@@ -8,8 +8,9 @@
   /// Any thread may call any member. Immediate handlers get changes on the connection's serial queue, those of this
   /// process's own writes too.
   ///
-  /// Hold on to it: it follows the bucket, and keeps the connection open, until it is released. Then, or when the connection
-  /// closes, its subscriptions end, ``isCurrent`` becomes `false`, and ``contents`` stays as it was.
+  /// It follows the bucket, and keeps the connection open, until it is released. ``contents`` and ``isCurrent`` keep it
+  /// alive, and so do the values and `Events` that are taken from them. A subscription does not. When it is released, or
+  /// the connection closes, ``isCurrent`` becomes `false` and the subscriptions end.
   public final class NATSDictionary<Value: Sendable>: Sendable {
     private let connection: NATSConnection
     private let local: ObservableDictionary<String, Value>
@@ -42,10 +43,10 @@
     }
 
     /// The local copy. Reading it never touches the network, and it stays readable in an outage and after closing.
-    public var contents: ReadOnlyDictionary<String, Value> { local.readOnly }
+    public var contents: ReadOnlyDictionary<String, Value> { local.readOnly.keeping(self) }
 
     /// `false` from when an outage is noticed until the copy has caught up, and after closing.
-    public var isCurrent: ReadOnlyValue<Bool> { follower.isCurrent.readOnly }
+    public var isCurrent: ReadOnlyValue<Bool> { follower.isCurrent.readOnly.keeping(self) }
 
     /// Returns when the value is stored, and ``contents`` shows it or a later write.
     ///

@@ -1,0 +1,28 @@
+// For a dictionary or a box that something else keeps up to date. What is taken from one of these faces keeps that
+// keeper alive as it does the source, and a subscription keeps neither.
+
+extension ReadOnlyDictionary {
+  package func keeping(_ keeper: any AnyObject & Sendable) -> ReadOnlyDictionary {
+    ReadOnlyDictionary(chain, keeper: keeper)
+  }
+}
+
+extension ReadOnlyValue {
+  @usableFromInline
+  package func keeping(_ keeper: (any AnyObject & Sendable)?) -> ReadOnlyValue {
+    guard let keeper else { return self }
+    return ReadOnlyValue(
+      formula, sources: Sources([sources, keeper]), shortcut: shortcut, ownEvents: ownEvents?.keeping(keeper))
+  }
+}
+
+extension Events {
+  func keeping(_ keeper: (any AnyObject & Sendable)?) -> Events {
+    guard let keeper else { return self }
+    return Events(
+      ClosureSource(source.origin, isBare: source.isBare) { sink, wiring in
+        source.connect(sink, &wiring)
+        extendLifetime(keeper)
+      })
+  }
+}
