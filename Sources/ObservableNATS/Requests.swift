@@ -23,6 +23,8 @@
       var open: [Int: (subject: String, answer: Answer)] = [:]
       var count: Int = 0
       var isListening: Bool = false
+      var overheard: Set<String> = []
+      var wasRefusedOverhearing: Bool = false
     }
 
     /// `nil` when a server has been found, and why not when it has been lost.
@@ -32,6 +34,7 @@
     private let alarm: Alarm
 
     private var answers: String { prefix + "*" }
+    var wasRefusedOverhearing: Bool { state.withLock { $0.wasRefusedOverhearing } }
 
     init(alarm: Alarm) { self.alarm = alarm }
 
@@ -65,13 +68,29 @@
       }
     }
 
-    func stopListening(to subject: String) { try? enqueue { $0.commands.append(.stopListening(subject)) } }
+    /// Listens to others' messages, if there is a server and it does not listen already. A refusal is no problem.
+    func overhear(_ subject: String, _ handler: @escaping @Sendable (Reply) -> Void) {
+      try? enqueue { if $0.overheard.insert(subject).inserted { $0.commands.append(.listen(subject, handler)) } }
+    }
 
-    /// Fails the requests that a refused permission is about, and tells whether there were any.
+    func stopListening(to subject: String) {
+      try? enqueue {
+        $0.overheard.remove(subject)
+        $0.commands.append(.stopListening(subject))
+      }
+    }
+
+    /// Fails the requests that a refused permission is about, and tells whether that has dealt with it.
     func refuse(_ error: NATSError) -> Bool {
       // The subject is in quotes, and a long one is cut short.
       let parts = error.description.split(separator: "\"", omittingEmptySubsequences: false)
       guard error.kind == .notPermitted, parts.count > 1 else { return false }
+      let wasOptional = state.withLock { state in
+        guard state.overheard.contains(String(parts[1])) else { return false }
+        state.wasRefusedOverhearing = true
+        return true
+      }
+      if wasOptional { return true }
       let refused = state.withLock { state in
         if parts[1] == answers, state.isListening {
           state.commands.append(.stopListening(answers))

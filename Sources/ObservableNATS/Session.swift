@@ -21,6 +21,7 @@
     let reporter: Reporter = Reporter()
     /// One for each open dictionary.
     let followers: Mutex<[ObjectIdentifier: Follower]> = Mutex([:])
+    let notices: Notices
     /// Until an emitter's `events` is asked for, a send need not look for subscribers to every key.
     let mayObserveEveryKey: Atomic<Bool> = Atomic(false)
     private let writer: Writer
@@ -39,6 +40,7 @@
       self.options = options
       inbox = Inbox(router: router, limit: options.receiveBufferSize, reporter: reporter)
       writer = Writer(router: router, options: options, inbox: inbox, reporter: reporter)
+      notices = Notices(requests: writer.requests, timeout: options.timeout)
       finishRouter = { [weak router] in router?.finish() }
       life.enter()
       router.demand.subscribe { [owner = Owner(self)] in owner.session.writer.note($0.key, isObserved: $0.isObserved) }

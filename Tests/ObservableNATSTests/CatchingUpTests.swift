@@ -9,8 +9,22 @@
 
   extension Bridge {
     struct CatchingUpTests {
+      /// A server that lets its clients hear nothing but their own answers.
+      private static let strict =
+        Server.jetStream + "no_auth_user: ann\n"
+        + #"authorization { users: [{ user: ann, password: p, permissions: { subscribe: "_INBOX.>" } }] }"#
+
       /// The bucket is compared with the copy twice a second.
       private static func watchful(_ options: inout NATSOptions) { options.pingInterval = .seconds(1) }
+
+      /// Nothing that is timed comes to a test's aid.
+      private static func unhurried(_ options: inout NATSOptions) { options.pingInterval = .seconds(86_400) }
+
+      /// One that is told of purges and deletions, or one that has to look.
+      private static func connect(isTold: Bool) async throws -> (Server, NATSConnection) {
+        let server = try Server(isTold ? Server.jetStream : strict)
+        return (server, try await server.connect(isTold ? unhurried : watchful))
+      }
 
       @Test func afterARestartSubscribersHearOneChangeWithTheKeysThatDiffer() async throws {
         let server = try Server(Server.jetStream)
@@ -51,9 +65,11 @@
         #expect(try await stock.contents.snapshot == server.connect().stock.contents.snapshot)
       }
 
-      @Test func aPurgeThatTheServerDoesNotTellOfIsFound() async throws {
-        let server = try Server(Server.jetStream)
-        let (bare, stock) = (try BareBucket(at: server), try await server.connect(Self.watchful).stock)
+      @Test(arguments: [true, false])
+      func aPurgeIsFound(isTold: Bool) async throws {
+        let (server, connection) = try await Self.connect(isTold: isTold)
+        let problems = connection.problems.log()
+        let (bare, stock) = (try BareBucket(at: server), try await connection.stock)
         for key in ["a", "b", "c"] { try await stock.set(1, key: key) }
         let log = stock.changedKeys
         try bare.wipe("b")
@@ -61,6 +77,96 @@
         try bare.wipe(">")
         #expect(await soon { stock.contents.count == 0 && stock.isCurrent.value })
         #expect(log.value.dropFirst() == [["b"], ["a", "c"]])
+        #expect(problems.value.isEmpty, "a refusal to be told is no problem")
+      }
+
+      @Test(arguments: [true, false])
+      func aPurgeOfOneKeyIsFoundWhileOthersKeepWriting(isTold: Bool) async throws {
+        let ((server, connection), isDone) = (try await Self.connect(isTold: isTold), Locked(false))
+        let (bare, stock) = (try BareBucket(at: server), try await connection.stock)
+        for key in ["first", "purged"] { try await stock.set(1, key: key) }
+        let writer = Worker {
+          for key in 0... where (try? bare.put("0", key: "\(key % 5000)")) == nil || isDone.value { return }
+        }
+        try BareBucket(at: server, making: nil).wipe("purged")
+        #expect(await soon { stock.contents["purged"] == nil })
+        isDone.value = true
+        writer.join()
+        #expect(await soon { stock.isCurrent.value && stock.contents.count == bare.entryCount })
+      }
+
+      /// Any purge of a subject makes the server skip what a watch has yet to get. This one removes no key.
+      @Test(arguments: [true, false], [true, false])
+      func entriesThatAPurgeMakesTheServerSkipAreFound(isTold: Bool, isLastSkipped: Bool) async throws {
+        let ((server, connection), gate) = (try await Self.connect(isTold: isTold), Gate())
+        let (bare, stock) = (try BareBucket(at: server), try await connection.stock)
+        for key in 0..<50 { try await stock.set(0, key: "\(key)") }
+        stock.contents.events(key: "hold").subscribe { if $0 != nil { gate.pass() } }.detach()
+        try bare.put("1", key: "hold")
+        gate.waitForArrival()
+        // These are past the server's window of flow control.
+        for key in 0..<50 { try bare.put("1" + String(repeating: " ", count: 200_000), key: "\(key)") }
+        try bare.wipe("absent")
+        if !isLastSkipped { try bare.put("1", key: "0") }
+        gate.open()
+        #expect(await soon { stock.isCurrent.value && stock.contents.snapshot.values.allSatisfy { $0 == 1 } })
+      }
+
+      /// In a cluster, the request for a purge can be heard before it is carried out.
+      @Test func theEndOfAPurgeIsHeardForAWhileAfterItsRequest() async throws {
+        let server = try Server(Server.jetStream)
+        let stock = try await server.connect { ($0.timeout, $0.pingInterval) = (.seconds(4), .seconds(86_400)) }.stock
+        let (currency, audit) = (stock.isCurrent.events.log(), "$JS.EVENT.ADVISORY.API")
+        #expect(!server.clients.joined().contains(audit))
+        try BareBucket(at: server, making: nil).wipe(">")
+        #expect(await soon { currency.value.count >= 3 && stock.isCurrent.value })
+        let count = currency.value.count
+        let call = #"{"subject":"$JS.API.STREAM.PURGE.KV_stock"}"#
+        server.stranger().exchange("PUB \(audit) \(call.count)\r\n\(call)\r\n")
+        #expect(await soon { currency.value.count > count })
+        #expect(await soon { !server.clients.joined().contains(audit) })
+      }
+
+      /// Neither an advisory nor a request for a purge tells of a single message that is deleted.
+      @Test func dictionariesTakeTurnsAtLookingForWhatNobodyTellsOf() async throws {
+        let server = try Server(Server.jetStream)
+        let (stranger, connection) = (server.stranger(), try await server.connect(Self.watchful))
+        func call(_ subject: String, _ text: String) {
+          stranger.exchange("PUB $JS.API.STREAM.\(subject).KV_stock \(text.count)\r\n\(text)\r\n")
+        }
+        call("CREATE", #"{"name":"KV_stock","subjects":["$KV.stock.>"]}"#)
+        let stocks = [try await connection.stock, try await connection.stock, try await connection.stock]
+        for key in ["a", "b", "c"] { try await stocks[0].set(1, key: key) }
+        call("MSG.DELETE", #"{"seq":2}"#)
+        #expect(await soon { stocks.allSatisfy { $0.contents.snapshot == ["a": 1, "c": 1] } })
+      }
+
+      @Test func idleDictionariesAskLessOftenTheMoreThereAre() async throws {
+        let server = try Server(Server.jetStream)
+        let (stranger, connection) = (server.stranger(), try await server.connect(Self.watchful))
+        var stocks: [NATSDictionary<Int>] = []
+        for _ in 0..<30 { stocks.append(try await connection.stock) }
+        // The server's heartbeats are the clock. Each dictionary has a turn and a half between two of its own.
+        stranger.write("SUB _INBOX.*.watch.* 1\r\nSUB $JS.API.STREAM.INFO.* 2\r\n")
+        let heard = (0..<90).map { _ in stranger.read(through: ".watch.") }.joined()
+        #expect(heard.ranges(of: ".watch.").count == 90 && heard.ranges(of: "STREAM.INFO").count <= 30)
+        extendLifetime((server, stocks))
+      }
+
+      @Test func entriesExpireInABucketThatWasEmptyOrIsGivenALifetime() async throws {
+        let server = try Server(Server.jetStream)
+        let stock = try await server.connect(Self.unhurried).stock
+        let currency = stock.isCurrent.events.log()
+        try await stock.set(1, key: "older")
+        let settings = """
+          {"name":"KV_stock","subjects":["$KV.stock.>"],"max_msgs_per_subject":1,"discard":"new",\
+          "allow_rollup_hdrs":true,"deny_delete":true,"max_age":500000000,"duplicate_window":500000000}
+          """
+        server.stranger().exchange("PUB $JS.API.STREAM.UPDATE.KV_stock \(settings.count)\r\n\(settings)\r\n")
+        #expect(await soon { stock.contents.count == 0 })
+        try await stock.set(1, key: "newer")
+        #expect(await soon { stock.contents.count == 0 })
+        #expect(currency.value == [true])
       }
 
       @Test func anEntryExpiresWhileOthersAreWritten() async throws {
@@ -87,9 +193,9 @@
         #expect(reading.trim(to: status) == ["expired"])
       }
 
-      @Test func aDeletedBucketIsReportedAndFollowedWhenItIsMadeAnew() async throws {
-        let server = try Server(Server.jetStream)
-        let connection = try await server.connect(Self.watchful)
+      @Test(arguments: [true, false])
+      func aDeletedBucketIsReportedAndFollowedWhenItIsMadeAnew(isTold: Bool) async throws {
+        let (server, connection) = try await Self.connect(isTold: isTold)
         let (stock, problems) = (try await connection.stock, connection.problems.log())
         for key in ["stays", "goes"] { try await stock.set(1, key: key) }
         let log = stock.changedKeys
@@ -105,7 +211,7 @@
 
       @Test(arguments: [0, 5])
       func aWriteToABucketThatWasMadeAnewUnnoticedIsShown(entries: Int) async throws {
-        let server = try Server(Server.jetStream)
+        let server = try Server(Self.strict)
         let stock = try await server.connect { if entries > 0 { Self.watchful(&$0) } }.stock
         for value in 0..<3 { try await stock.set(value, key: "old") }
         try BareBucket(at: server, making: nil).destroy()

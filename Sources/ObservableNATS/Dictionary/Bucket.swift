@@ -8,6 +8,8 @@
       let created: String
       /// Zero if entries do not expire.
       let lifetime: Duration
+      /// When the oldest entry expires, by the server's clock.
+      var nextExpiry: Date?
       let firstRevision: UInt64
       let lastRevision: UInt64
       let entryCount: Int
@@ -43,11 +45,13 @@
         enum CodingKeys: String, CodingKey {
           case messages
           case first = "first_seq"
+          case firstTime = "first_ts"
           case last = "last_seq"
           case keys = "num_subjects"
         }
         let messages: Int
         let first: UInt64
+        let firstTime: String?
         let last: UInt64
         let keys: Int?
       }
@@ -70,6 +74,8 @@
     private let prefix: String
     private let limit: Int
 
+    var stream: String { "KV_" + name }
+
     init(_ name: String, limit: Int) throws(NATSError) {
       // A stream's name has at most 255 bytes, and the longest request adds 27 to the bucket's.
       let most = min(252, limit - 27)
@@ -87,25 +93,25 @@
 
     // MARK: Requests
 
-    var inquiry: Request { Request(subject: "$JS.API.STREAM.INFO.KV_\(name)") }
+    var inquiry: Request { Request(subject: "$JS.API.STREAM.INFO.\(stream)") }
 
     /// With the settings that NATS's own clients give a bucket.
     var creation: Request {
       let settings = """
-        {"name":"KV_\(name)","subjects":["\(prefix)>"],"storage":"file","max_msgs_per_subject":1,"discard":"new",\
+        {"name":"\(stream)","subjects":["\(prefix)>"],"storage":"file","max_msgs_per_subject":1,"discard":"new",\
         "allow_rollup_hdrs":true,"deny_delete":true,"allow_direct":true}
         """
-      return Request(subject: "$JS.API.STREAM.CREATE.KV_\(name)", payload: Data(settings.utf8))
+      return Request(subject: "$JS.API.STREAM.CREATE.\(stream)", payload: Data(settings.utf8))
     }
 
     /// Asks for every entry in order. Asking for each key's last would save reading a bucket's history, but then the
     /// server repeats and reorders entries that are written meanwhile. It ends the watch when nobody listens any more.
     func watch(deliveringTo subject: String, heartbeat: Duration) -> Request {
       let settings = """
-        {"stream_name":"KV_\(name)","config":{"deliver_subject":"\(subject)","deliver_policy":"all","ack_policy":"none",\
-        "flow_control":true,"idle_heartbeat":\(max(heartbeat.milliseconds, 100))000000,"mem_storage":true,"num_replicas":1}}
+        {"stream_name":"\(stream)","config":{"deliver_subject":"\(subject)","deliver_policy":"all","ack_policy":"none",\
+        "flow_control":true,"idle_heartbeat":\(heartbeat.milliseconds)000000,"mem_storage":true,"num_replicas":1}}
         """
-      return Request(subject: "$JS.API.CONSUMER.CREATE.KV_\(name)", payload: Data(settings.utf8))
+      return Request(subject: "$JS.API.CONSUMER.CREATE.\(stream)", payload: Data(settings.utf8))
     }
 
     /// Without a payload, it removes the key.
@@ -124,13 +130,18 @@
       // Without a leader any server answers, from a copy that may be behind.
       guard let created = answer.created, let state = answer.state, answer.cluster.map({ $0.leader != nil }) ?? true
       else { throw NATSError(.unreachable, "Its servers have no leader") }
+      let lifetime = Duration.nanoseconds(answer.config?.age ?? 0)
+      let oldest = lifetime > .zero && state.messages > 0 ? Self.date(state.firstTime) : nil
       return Status(
-        created: created, lifetime: .nanoseconds(answer.config?.age ?? 0), firstRevision: state.first,
-        lastRevision: state.last, entryCount: state.messages, keyCount: state.keys ?? 0)
+        created: created, lifetime: lifetime, nextExpiry: oldest.map { $0 + lifetime / .seconds(1) },
+        firstRevision: state.first, lastRevision: state.last, entryCount: state.messages, keyCount: state.keys ?? 0)
     }
 
-    /// For a creation or a watch. Someone else may just have made the bucket.
-    func confirm(_ reply: Reply) throws(NATSError) { _ = try read(reply, allowing: Self.nameInUse) }
+    /// For a creation or a watch, and returns its time by the server's clock. Someone else may just have made the bucket.
+    @discardableResult
+    func confirm(_ reply: Reply) throws(NATSError) -> Date? {
+      Self.date(try read(reply, allowing: Self.nameInUse).created)
+    }
 
     /// For a write.
     func revision(in reply: Reply) throws(NATSError) -> UInt64 {
@@ -156,6 +167,10 @@
         return .heartbeat(revision: revision, delivery: delivery, answer: reply.headers[.stalled])
       }
       return reply.replyTo.map { .flowControl(answer: $0) }
+    }
+
+    private static func date(_ text: String?) -> Date? {
+      text.flatMap { try? Date.ISO8601FormatStyle(includingFractionalSeconds: $0.contains(".")).parse($0) }
     }
 
     private func read(_ reply: Reply, allowing allowed: Int?) throws(NATSError) -> Answer {

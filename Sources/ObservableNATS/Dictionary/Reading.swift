@@ -15,19 +15,25 @@
     private(set) var revision: UInt64 = 0
     private(set) var deliveryCount: UInt64 = 0
     private var firstRevision: UInt64 = 0
-    /// The revision at which each key was first seen, until the reading is whole.
-    private var firstSights: [UInt64]? = []
+    /// The revision at which each key was first seen, back to the last status that it was compared with.
+    private var firstSights: [UInt64] = []
     /// How many more keys the server counted than it delivered. Its count can be wrong.
     private var surplus: Int = 0
+    /// The bucket's last revision when the reading became whole.
+    private(set) var wholeAt: UInt64?
+    /// Whether a revision has been left out since then. The server leaves out one that is replaced before its turn, but
+    /// version 2.9.10 also all that a watch has yet to get when any subject is purged.
+    private(set) var hasGaps: Bool = false
 
-    var isWhole: Bool { firstSights == nil }
+    var isWhole: Bool { wholeAt != nil }
 
     /// Returns `false` for an entry that it has had.
     mutating func add(_ entry: Entry, subject: String) -> Bool {
       deliveryCount += 1
       guard entry.revision > revision else { return false }
+      if let wholeAt, entry.revision - 1 > max(revision, wholeAt) { hasGaps = true }
       revision = entry.revision
-      if entries.updateValue(entry, forKey: subject) == nil { firstSights?.append(revision) }
+      if entries.updateValue(entry, forKey: subject) == nil { firstSights.append(revision) }
       return true
     }
 
@@ -43,24 +49,32 @@
       return gone
     }
 
-    /// Becomes whole if it has had every key that the status counts. Reaching the last revision is not enough: a key that
-    /// is written again before its turn comes only later.
-    ///
-    /// - Parameters:
-    ///   - status: One from before the watch began, or any later one.
-    ///   - isQuiet: Nothing was written between the status before and this one, so no key can be late.
-    mutating func complete(by status: Bucket.Status, isQuiet: Bool) {
+    /// How many keys that the status counts it has not had, or `nil` if more is sure to come. Reaching the last revision
+    /// is not enough to have all: a key that is written again before its turn comes only later.
+    func shortfall(from status: Bucket.Status) -> Int? {
       // The last entry may be gone, and then only the count shows that all have come.
-      let hasReached = revision >= status.lastRevision
-      guard let firstSights, hasReached || deliveryCount >= status.entryCount else { return }
-      let seen = firstSights.lastIndex { $0 <= status.lastRevision }.map { $0 + 1 } ?? 0
-      guard seen >= status.keyCount || hasReached && isQuiet else { return }
-      (self.firstSights, surplus) = (nil, max(0, status.keyCount - seen))
+      guard revision >= status.lastRevision || deliveryCount >= status.entryCount else { return nil }
+      return max(0, status.keyCount - keyCount(at: status.lastRevision))
     }
 
-    /// Whether the bucket has lost keys without a word. That shows only when the two are at one revision.
-    func differs(from status: Bucket.Status) -> Bool {
-      revision == status.lastRevision && entries.count + surplus != status.keyCount
+    mutating func complete(by status: Bucket.Status, surplus: Int) {
+      (wholeAt, self.surplus) = (status.lastRevision, surplus)
+      firstSights = firstSights.filter { $0 > status.lastRevision }
+    }
+
+    /// Whether the bucket has lost keys without a word. It must have caught up with the status, and been trimmed to it.
+    ///
+    /// - Parameters:
+    ///   - status: Later than any that it has been given.
+    ///   - isQuiet: Nothing was written between the status before and this one, so no key can be late.
+    mutating func differs(from status: Bucket.Status, isQuiet: Bool) -> Bool {
+      firstSights = firstSights.filter { $0 > status.lastRevision }
+      let count = keyCount(at: status.lastRevision) + surplus
+      return count > status.keyCount || isQuiet && count < status.keyCount
+    }
+
+    private func keyCount(at revision: UInt64) -> Int {
+      entries.count - firstSights.reversed().prefix { $0 > revision }.count
     }
   }
 #endif
