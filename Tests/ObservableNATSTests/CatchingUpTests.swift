@@ -193,6 +193,19 @@
         #expect(reading.trim(to: status) == ["expired"])
       }
 
+      @Test func aServerThatHasFallenBehindTakesNoKeyBack() {
+        var reading = Reading()
+        let status = Bucket.Status(
+          created: "", lifetime: .zero, firstRevision: 1, lastRevision: 9, entryCount: 1, keyCount: 1)
+        for (revision, shortfall) in [(UInt64(4), nil), (5, 0)] {
+          let (entry, shown) = (
+            Reading.Entry(revision: revision, payload: nil), Reading.Entry(revision: 5, payload: nil)
+          )
+          _ = reading.add(entry, subject: "tea", shown: shown)
+          #expect(reading.shortfall(from: status) == shortfall)
+        }
+      }
+
       @Test(arguments: [true, false])
       func aDeletedBucketIsReportedAndFollowedWhenItIsMadeAnew(isTold: Bool) async throws {
         let (server, connection) = try await Self.connect(isTold: isTold)

@@ -72,6 +72,9 @@
     private var turn: Duration { max(options.pingInterval / 2, .milliseconds(500)) }
     private var heartbeat: Duration { turn * 2 - min(turn / 2, .seconds(1)) }
 
+    /// Without notices, nothing tells which gaps a purge has made.
+    private var mayLackEntries: Bool { reading.hasGaps && notices.isDeaf }
+
     /// How long the server may be silent. If the last entries are gone, only a heartbeat completes the reading.
     private var patience: Duration {
       reading.isWhole ? turn * 2 : question == nil ? options.timeout + heartbeat : options.timeout
@@ -289,9 +292,7 @@
       if case let gone = reading.trim(to: status), !gone.isEmpty { show(gone.map { ($0, nil) }) }
       if isComparisonDue {
         isComparisonDue = false
-        // Without notices, nothing tells which gaps a purge has made.
-        let isInDoubt = isQuiet && reading.hasGaps && notices.isDeaf
-        if isInDoubt || reading.differs(from: status, isQuiet: isQuiet) { return restart() }
+        if isQuiet && mayLackEntries || reading.differs(from: status, isQuiet: isQuiet) { return restart() }
       }
       // The status of an empty bucket could name no expiry.
       if status.lifetime > .zero, status.entryCount == 0, reading.revision > status.lastRevision, question == nil {
@@ -327,12 +328,13 @@
         guard reading.isWhole else { return completeReading() }
         silence = nil
         // Nothing more is on its way, so what is still awaited has been purged or has expired.
-        for subject in writes.subjects { writes.end(subject: subject, upTo: revision) }
+        for subject in writes.subjects where !mayLackEntries { writes.end(subject: subject, upTo: revision) }
         compare()
       case .entry(let subject, let payload, let revision, let delivery):
         guard delivery == reading.deliveryCount + 1 else { return fail(Self.gap) }
         silence = nil
-        guard reading.add(Reading.Entry(revision: revision, payload: payload), subject: subject) else { return }
+        let entry = Reading.Entry(revision: revision, payload: payload)
+        guard reading.add(entry, subject: subject, shown: stale[subject]) else { return }
         guard reading.isWhole else { return completeReading() }
         show([(subject, payload)])
         endWrites(to: subject)

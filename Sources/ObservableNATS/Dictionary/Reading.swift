@@ -17,6 +17,8 @@
     private var firstRevision: UInt64 = 0
     /// The revision at which each key was first seen, back to the last status that it was compared with.
     private var firstSights: [UInt64] = []
+    /// The subjects whose entry is older than the one that the copy shows, until it is whole.
+    private var behind: Set<String> = []
     /// How many more keys the server counted than it delivered. Its count can be wrong.
     private var surplus: Int = 0
     /// The bucket's last revision when the reading became whole.
@@ -27,12 +29,13 @@
 
     var isWhole: Bool { wholeAt != nil }
 
-    /// Returns `false` for an entry that it has had.
-    mutating func add(_ entry: Entry, subject: String) -> Bool {
+    /// Returns `false` for an entry that it has had. `shown` is that of an earlier reading.
+    mutating func add(_ entry: Entry, subject: String, shown: Entry? = nil) -> Bool {
       deliveryCount += 1
       guard entry.revision > revision else { return false }
       if let wholeAt, entry.revision - 1 > max(revision, wholeAt) { hasGaps = true }
       revision = entry.revision
+      if let shown { if shown.revision > revision { behind.insert(subject) } else { behind.remove(subject) } }
       if entries.updateValue(entry, forKey: subject) == nil { firstSights.append(revision) }
       return true
     }
@@ -52,13 +55,14 @@
     /// How many keys that the status counts it has not had, or `nil` if more is sure to come. Reaching the last revision
     /// is not enough to have all: a key that is written again before its turn comes only later.
     func shortfall(from status: Bucket.Status) -> Int? {
-      // The last entry may be gone, and then only the count shows that all have come.
-      guard revision >= status.lastRevision || deliveryCount >= status.entryCount else { return nil }
+      // The last entry may be gone, and then only the count shows that all have come. But a server that has fallen behind
+      // can reach that count with older entries.
+      guard revision >= status.lastRevision || deliveryCount >= status.entryCount && behind.isEmpty else { return nil }
       return max(0, status.keyCount - keyCount(at: status.lastRevision))
     }
 
     mutating func complete(by status: Bucket.Status, surplus: Int) {
-      (wholeAt, self.surplus) = (status.lastRevision, surplus)
+      (wholeAt, self.surplus, behind) = (status.lastRevision, surplus, [])
       firstSights = firstSights.filter { $0 > status.lastRevision }
     }
 
