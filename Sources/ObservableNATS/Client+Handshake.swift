@@ -7,22 +7,25 @@
     /// Puts a deadline on the C client's handshake.
     ///
     /// The C client waits for ever in a TLS handshake, and spins for ever if its first ping gets no answer. Shutting its
-    /// socket down ends both, but it does not say which socket that is. So at the deadline every *suspect* is shut down:
-    /// a socket to that port, with the C client's options, that is newer than the attempt and that no finished attempt
-    /// has claimed. Another attempt that is hit by mistake starts again.
+    /// socket down ends both, but it does not say which socket that is. With TLS, `Encryption` finds out. Without, every
+    /// *suspect* is shut down at the deadline: a socket to that port, with the options of the C client's handshake, that
+    /// is newer than the attempt and that no finished attempt has claimed. An attempt that is hit by mistake starts again.
     enum Handshake {
       /// How many sockets have been shut down. Its lock also orders that with claiming.
       private static let casualties: Mutex<Int> = Mutex(0)
       private static let queue: DispatchQueue = DispatchQueue(label: "ObservableNATS.handshakes")
 
       /// Calls `attempt` with the time that is left. It must `claim` its connection, and then try that out.
-      static func run(port: UInt16, limit: Duration, _ attempt: (Duration) throws(NATSError) -> Void) throws(NATSError)
-      {
+      static func run(
+        port: UInt16, requiresTLS: Bool, limit: Duration, _ attempt: (Duration) throws(NATSError) -> Void
+      ) throws(NATSError) {
+        // Until TLS begins, the C client keeps to its own timeout.
+        let port = requiresTLS && Encryption.isWatched ? nil : port
         let deadline = ContinuousClock.now + limit
         while true {
           let before = casualties.withLock { $0 }
           do throws(NATSError) {
-            return try watch(port: port, limit: max(deadline - .now, .milliseconds(1)), attempt)
+            return try watch(suspecting: port, limit: max(deadline - .now, .milliseconds(1)), attempt)
           } catch {
             if .now >= deadline { throw .timedOut(after: limit) }
             if casualties.withLock({ $0 }) == before { throw error }
@@ -44,13 +47,15 @@
         }
       }
 
-      private static func watch(port: UInt16, limit: Duration, _ attempt: (Duration) throws(NATSError) -> Void)
-        throws(NATSError)
-      {
+      private static func watch(
+        suspecting port: UInt16?, limit: Duration, _ attempt: (Duration) throws(NATSError) -> Void
+      ) throws(NATSError) {
         var older: Set<ino_t> = []
-        forEachSuspect(port: port) { older.insert($1) }
-        let timer = DispatchSource.makeTimerSource(queue: queue)
+        if let port { forEachSuspect(port: port) { older.insert($1) } }
+        let (timer, encryption) = (DispatchSource.makeTimerSource(queue: queue), Encryption())
+        defer { encryption.end() }
         timer.setEventHandler { @Sendable [older] in
+          guard !encryption.shutDown(), let port else { return }
           casualties.withLock { count in
             forEachSuspect(port: port) { socket, identity in
               if !older.contains(identity), shutdown(socket, Int32(SHUT_RDWR)) == 0 { count += 1 }
@@ -79,6 +84,8 @@
 
       private static func isSuspect(_ socket: Int32, port: UInt16) -> Bool {
         guard Self.port(of: socket, getpeername) == port else { return false }
+        // It blocks only in a TLS handshake, or once it is connected with the C client's default options.
+        if Encryption.isWatched, fcntl(socket, F_GETFL) & O_NONBLOCK == 0 { return false }
         let lingering = option(SO_LINGER, of: socket, linger())
         return lingering.l_onoff != 0 && lingering.l_linger == 0 && option(SO_KEEPALIVE, of: socket, Int32(0)) == 0
       }

@@ -112,7 +112,7 @@
         try Self.check(natsOptions_Create(&settings))
         try configure(settings)
       }
-      try Handshake.run(port: address.port, limit: limit) { left throws(NATSError) in
+      try Handshake.run(port: address.port, requiresTLS: options.requiresTLS, limit: limit) { left throws(NATSError) in
         try Self.check(natsOptions_SetTimeout(settings, Int64(left.milliseconds)))
         var status = natsConnection_Connect(&connection, settings)
         // It garbles one signature in 256. Each greeting brings something new to sign.

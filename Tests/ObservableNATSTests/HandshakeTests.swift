@@ -1,4 +1,5 @@
 #if NATS && os(Linux)
+  import CNATS
   import Foundation
   import Observable
   import ObservableNATS
@@ -40,6 +41,40 @@
         #expect(problems.value.contains { $0.kind == .timedOut })
         #expect(states.value == [.connected])
         extendLifetime(server)
+      }
+
+      /// With a write deadline, nothing about the other's socket differs from that of a handshake without TLS.
+      @Test(arguments: [(greeting: greetings[0], writeDeadline: 0), (greeting: greetings[1], writeDeadline: 1000)])
+      func aDeadlineSparesAnotherUserOfTheCClient(greeting: String, writeDeadline: Int) async throws {
+        let server = try Server()
+        server.stop()
+        let impostor = try Impostor(port: server.port)
+        let stuck = Task { await refusal { try await server.connect { $0.timeout = .seconds(2) } } }
+        let socket = try impostor.greet(greeting)
+        try impostor.close()
+        try server.start()
+        var (options, other): (OpaquePointer?, OpaquePointer?) = (nil, nil)
+        try check(natsOptions_Create(&options))
+        defer { natsOptions_Destroy(options) }
+        try check(natsOptions_SetURL(options, server.url))
+        try check(natsOptions_SetAllowReconnect(options, false))
+        try check(natsOptions_SetWriteDeadline(options, Int64(writeDeadline)))
+        try check(natsConnection_Connect(&other, options))
+        defer { natsConnection_Destroy(other) }
+        #expect(socket.isHungUp())
+        #expect(await stuck.value?.kind == .timedOut)
+        try check(natsConnection_Flush(other))
+      }
+
+      @Test(arguments: [false, true])
+      func aPeerThatNeverGreetsIsHungUpOn(requiresTLS: Bool) async throws {
+        let impostor = try Impostor()
+        let options = NATSOptions.patient { ($0.timeout, $0.requiresTLS) = (.milliseconds(500), requiresTLS) }
+        let connecting = Task {
+          await refusal { try await NATSConnection.connect(to: [impostor.url], options: options) }
+        }
+        #expect(try impostor.accept().isHungUp())
+        #expect(await connecting.value?.kind == .timedOut)
       }
 
       @Test func anAttemptThatIsHitByAnothersDeadlineStartsAgain() async throws {

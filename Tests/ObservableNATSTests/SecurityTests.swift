@@ -81,6 +81,29 @@
         #expect(await refusal { try await plain.connect { $0.requiresTLS = true } }?.kind == .tls)
       }
 
+      /// The impostor passes the handshake on to a real server, and then speaks for it.
+      @Test(arguments: ["", "\u{17}\u{3}\u{3}\0 " + String(repeating: "x", count: 32)])
+      func aPeerThatIsSilentOrCorruptAfterTheHandshakeIsHungUpOn(record: String) async throws {
+        let (folder, impostor) = (try Folder(), try Impostor())
+        let server = try Server(Self.tls(in: folder, "right", for: "IP:127.0.0.1"))
+        let options = NATSOptions.patient {
+          ($0.caFile, $0.timeout) = (folder.path + "/right.pem", .seconds(record.isEmpty ? 2 : 3600))
+        }
+        let connecting = Task {
+          await refusal { try await NATSConnection.connect(to: [impostor.url], options: options) }
+        }
+        let client = try impostor.greet("\"tls_required\":true,")
+        let upstream = FileHandle.loopback(port: server.port, Glibc.connect)
+        _ = upstream.read(through: "\r\n")
+        upstream.write(client.availableData)
+        var sockets = [client, upstream].map { pollfd(fd: $0.fileDescriptor, events: Int16(POLLIN), revents: 0) }
+        while poll(&sockets, 2, 30_000) > 0, sockets[0].revents == 0 { client.write(upstream.availableData) }
+        client.write(record)
+        try #require(client.isHungUp())
+        #expect(await connecting.value?.kind == (record.isEmpty ? .timedOut : .tls))
+        extendLifetime((server, upstream))
+      }
+
       @Test func aClientCertificateIsChecked() async throws {
         let folder = try Folder()
         for name in ["ann", "eve"] { Self.tls(in: folder, name, for: "DNS:\(name).invalid") }

@@ -24,10 +24,14 @@
       self.port = Int(address.sin_port.bigEndian)
     }
 
+    func accept() throws -> FileHandle {
+      try #require(socket.becomesReadable())
+      return FileHandle(fileDescriptor: Glibc.accept(socket.fileDescriptor, nil, nil), closeOnDealloc: true)
+    }
+
     /// Accepts the next client, and greets it. `extra` goes into the greeting.
     func greet(_ extra: String = "") throws -> FileHandle {
-      try #require(socket.becomesReadable())
-      let client = FileHandle(fileDescriptor: accept(socket.fileDescriptor, nil, nil), closeOnDealloc: true)
+      let client = try accept()
       client.write("INFO {\(extra)\"server_id\":\"x\",\"version\":\"2.9.10\",\"proto\":1,\"max_payload\":1024}\r\n")
       return client
     }
