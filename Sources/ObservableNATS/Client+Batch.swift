@@ -35,7 +35,10 @@
           let isSame = message.subject.withUTF8 {
             $0.count == subject.count && memcmp($0.baseAddress!, bytes.baseAddress! + subject.startIndex, $0.count) == 0
           }
-          guard isSame, message.payload.count == payload.count else { return message = self[place] }
+          guard isSame, message.payload.count == payload.count else {
+            message = self[place]
+            return
+          }
           message.payload.withUnsafeMutableBytes { $0.copyMemory(from: payload) }
         }
       }

@@ -2,6 +2,7 @@
   import CNATS
   import Foundation
   import Observable
+  import Synchronization
 
   /// A message that asks for an answer, or that gives one.
   struct Request: Sendable {
@@ -35,7 +36,10 @@
     /// It drops nothing: the listener's own requests and flow control bound what comes. The handler must not block.
     func listen(_ subject: String, _ handler: @escaping @Sendable (Reply) -> Void) throws(NATSError) {
       let number = Self.nextNumber()
-      listeners[subject] = Self.replies.subscribe(key: number, handler)
+      listeners[subject] = Self.replies.subscribe(key: number) { [self] in
+        accounted.add(1, ordering: .relaxed)
+        handler($0)
+      }
       try subscribe(subject, context: UnsafeMutableRawPointer(bitPattern: number), limit: nil) {
         Client.replies.send(Reply(taking: $2), key: Int(bitPattern: $3))
       }

@@ -44,11 +44,18 @@
     /// The reader uses a subscription without retaining it. So one that has ended is kept until the next flush has shown
     /// that the reader is past it.
     private var retired: [OpaquePointer] = []
+    /// When to flush for their sake, if nothing else has.
+    private(set) var flushDue: DispatchTime = .distantFuture
     @exclusivity(unchecked) private var unconfirmedBytes: Int = 0
     /// Whether a message has gone out since the server last answered.
     @exclusivity(unchecked) private(set) var hasMessagesInFlight: Bool = false
     /// What each subscription had dropped at its last message. Only the delivery thread touches it.
     private var drops: [Int64: Int64] = [:]
+    /// How many of the messages that the C client has read it has handed over, or has reported as dropped.
+    let accounted: Atomic<Int> = Atomic(0)
+    /// How many more were for subscriptions that had ended.
+    private var unwanted: Int = 0
+    private let reporter: Reporter
     private let hasOverflowed: Atomic<Bool> = Atomic(false)
     private let hasHeard: Atomic<Bool> = Atomic(false)
     private let news: Mutex<(isLameDuck: Bool, loss: NATSError?)> = Mutex((false, nil))
@@ -82,12 +89,14 @@
 
     /// It rings the alarm when `isLameDuck` or `loss` changes. Whether or not it connects, it must be closed.
     init(_ address: Address, options: NATSOptions, inbox: Inbox, alarm: Alarm, reporter: Reporter, requests: Requests) {
-      (self.address, self.options) = (address, options)
+      (self.address, self.options, self.reporter) = (address, options, reporter)
       token = Self.callbacks.subscribe(key: number) { [self] event in
         switch event {
         case .arrived(let arrival):
           hasHeard.store(true, ordering: .relaxed)
-          if hasOverflowed.load(ordering: .relaxed) { reporter.countDrops(newDrops(of: arrival.subscription)) }
+          let dropped = hasOverflowed.load(ordering: .relaxed) ? newDrops(of: arrival.subscription) : 0
+          accounted.add(1 + dropped, ordering: .relaxed)
+          reporter.countDrops(dropped)
           inbox.add(arrival)
         case .failed(let error):
           if !requests.refuse(error) { reporter.report(error) }
@@ -177,6 +186,7 @@
       guard let subscription else { return }
       natsSubscription_Unsubscribe(subscription)
       retired.append(subscription)
+      flushDue = min(flushDue, .now() + 1)
       unconfirmedBytes += 64
     }
 
@@ -214,12 +224,38 @@
       // so a harmless mistake overwrites it first.
       var last = natsConnection_FlushTimeout(nil, 1)
       let status = natsConnection_FlushTimeout(connection, Int64(timeout.milliseconds))
-      if status == NATS_TIMEOUT { throw .timedOut(after: timeout) }
+      if status == NATS_TIMEOUT {
+        if timeout == options.timeout, !retired.isEmpty { flushDue = .now() + timeout }
+        throw .timedOut(after: timeout)
+      }
       try check(status)
       nats_GetLastError(&last)
       if last != NATS_INVALID_ARG { throw .lost }
       (unconfirmedBytes, hasMessagesInFlight) = (0, false)
+      if !retired.isEmpty { countUnwanted() }
       destroyRetired()
+    }
+
+    /// How many messages the C client has read, for any subscription or none.
+    private var readCount: Int {
+      var (statistics, count): (OpaquePointer?, UInt64) = (nil, 0)
+      guard natsStatistics_Create(&statistics) == NATS_OK else { return 0 }
+      defer { natsStatistics_Destroy(statistics) }
+      natsConnection_GetStats(connection, statistics)
+      natsStatistics_GetCounts(statistics, &count, nil, nil, nil, nil)
+      return Int(count)
+    }
+
+    /// In this order, a message that moves on meanwhile still counts as wanted, but for one in the delivery thread's hand.
+    private func countUnwanted() {
+      var rest = readCount
+      guard rest > accounted.load(ordering: .relaxed) + unwanted else { return }
+      for subscription in subscriptions.values {
+        var (pending, dropped): (Int32, Int64) = (0, 0)
+        guard natsSubscription_GetStats(subscription, &pending, nil, nil, nil, nil, &dropped) == NATS_OK else { return }
+        rest -= Int(pending) + Int(dropped)
+      }
+      unwanted = max(unwanted, rest - accounted.load(ordering: .relaxed))
     }
 
     /// Closing discards messages that were read but not yet posted, so this lets them through first. The end of a
@@ -246,16 +282,18 @@
       natsConnection_Close(connection)
       // If another thread was closing it already, that returned while the reader was still at work.
       readerStopped.wait()
+      // It discards what it has read and not handed over, even when it closes itself.
+      reporter.countDrops(readCount - accounted.exchange(0, ordering: .relaxed) - unwanted)
       retired += subscriptions.values
       destroyRetired()
       natsConnection_Destroy(connection)
-      (connection, subscriptions, listeners) = (nil, [:], [:])
+      (connection, subscriptions, listeners, unwanted) = (nil, [:], [:], 0)
       news.withLock { $0 = (false, nil) }
     }
 
     private func destroyRetired() {
       for handle in retired { natsSubscription_Destroy(handle) }
-      retired = []
+      (retired, flushDue) = ([], .distantFuture)
     }
 
     /// For a connection that has closed itself, it throws the cause.

@@ -47,7 +47,9 @@
     func finish(completion: @escaping @Sendable () -> Void) { queue.async(execute: completion) }
 
     private func deliver() {
-      let (batch, router, progress) = (waiting.withLock { $0.batch.take() }, router, progress)
+      let (batch, progress) = (waiting.withLock { $0.batch.take() }, progress)
+      // Without one, the connection is closing and has no subscribers.
+      let router = router ?? Router()
       var parcel = Parcel(Message(subject: "", payload: Data()))
       for place in batch.places {
         progress.count.add(1, ordering: .relaxed)
@@ -56,10 +58,10 @@
         (parcel.reader, parcel.reading) = (0, nil)
         batch.copy(place, to: &parcel.message)
         if !place.isForEveryKey {
-          router?.send(parcel, key: parcel.message.subject)
+          router.send(parcel, key: parcel.message.subject)
         } else if let (wildcard, key) = Namespace.parse(parcel.message.subject) {
           parcel.key = key
-          router?.send(parcel, key: wildcard)
+          router.send(parcel, key: wildcard)
         } else {
           reporter.problems.send(.misspelt(parcel.message.subject))
         }

@@ -43,7 +43,8 @@
 
     /// The values of several keys. A key that is named twice counts once, and one that is too long is reported and left out.
     public func events(keys: some Sequence<String>) -> Events<(key: String, value: Value)> {
-      let keys = Dictionary(keys.compactMap { key in subjectOrProblem(for: key).map { ($0, key) } }) { first, _ in first }
+      let keys = Dictionary(keys.compactMap { key in subjectOrProblem(for: key).map { ($0, key) } }) { first, _ in first
+      }
       return router.events(keys: keys.keys).compactMap { [codec, problems] subject, parcel in
         guard let key = keys[subject] else { return nil }
         return codec.unpack(parcel, problems: problems).map { (key, $0) }

@@ -143,7 +143,7 @@
           if client.isLameDuck, nextMove <= .now() {
             (successor, nextMove) = (findSuccessor(of: client, dialer), dialer.nextRound)
           } else {
-            alarm.wait(until: client.isLameDuck ? nextMove : .distantFuture)
+            alarm.wait(until: min(client.isLameDuck ? nextMove : .distantFuture, client.flushDue))
           }
         }
         try write(to: client, isLast: true)
@@ -183,7 +183,7 @@
       let (added, removed) = interests.update(everything: !flushes.isEmpty)
       for subject in removed { try client.unsubscribe(subject) }
       for subject in added { try client.subscribe(subject) }
-      let (isAwaited, hasMessages) = (isLast || !flushes.isEmpty, !backlog.isEmpty)
+      let (isAwaited, hasMessages) = (isLast || !flushes.isEmpty || client.flushDue <= .now(), !backlog.isEmpty)
       try publish(to: client)
       guard try requests.write(to: client) || isAwaited || hasMessages else { return }
       do {

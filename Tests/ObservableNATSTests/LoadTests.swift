@@ -80,6 +80,56 @@
         extendLifetime((pair, held))
       }
 
+      @Test func whatWaitsInTheCClientWhenTheServerIsLostIsCounted() async throws {
+        let (pair, other, gate) = (try await Pair(Server.jetStream), try Server(), Gate())
+        let (bytes, problems, stranger) = (try pair.there.bytes, pair.there.problems.log(), pair.server.stranger())
+        let (heard, ended) = (bytes.events(key: "a").log(), bytes.events(key: "b").subscribe { _ in })
+        // Neither JetStream's answers, nor what was handed over, nor what nobody wants any more is a drop.
+        _ = try await pair.there.stock
+        try await pair.there.flush()
+        stranger.exchange("PUB b.a 0\r\n\r\n")
+        #expect(await soon { heard.value.count == 1 })
+        let held = try HeldDelivery(at: other, by: gate)
+        stranger.exchange(String(repeating: "PUB b.a 0\r\n\r\nPUB b.b 0\r\n\r\n", count: 1000))
+        ended.cancel()
+        #expect(await soon { !pair.server.clients.joined().contains("b.b") })
+        try await pair.there.flush()
+        try await pair.stopServer()
+        #expect(await soon { problems.droppedCount > 0 })
+        gate.open()
+        await pair.there.close()
+        #expect(problems.droppedCount == 1000 && heard.value.count == 1)
+        extendLifetime((other, held))
+      }
+
+      /// Until then, what came for it could be taken for dropped, and its memory is kept.
+      @Test func theEndOfASubscriptionIsConfirmedUnasked() async throws {
+        let impostor = try Impostor()
+        let connecting = Task {
+          try await NATSConnection.connect(to: [impostor.url], options: .patient { $0.pingInterval = .seconds(3600) })
+        }
+        let peer = try impostor.greet()
+        peer.admit()
+        let token = try await connecting.value.bytes.events(key: "a").subscribe { _ in }
+        #expect(peer.read(through: " 1\r\n").contains("SUB b.a"))
+        token.cancel()
+        #expect(peer.read(through: "PING\r\n").wholeMatch(of: #/UNSUB 1\s+PING\s+/#) != nil)
+        try peer.close()
+        extendLifetime(connecting)
+      }
+
+      @Test func payloadsThatAHandlerKeepsAreNotOverwritten() async throws {
+        let pair = try await Pair()
+        let log = try pair.there.bytes.events.map { $0.key + String(decoding: $0.value, as: UTF8.self) }.log()
+        let kept = try pair.there.bytes.events(key: "a").log()
+        try await pair.there.flush()
+        let sent = (0..<1000).map { (key: $0 % 7 == 0 ? "b" : "a", text: String(repeating: "\($0)", count: 20)) }
+        pair.server.stranger().exchange(sent.map { "PUB b.\($0) \($1.count)\r\n\($1)\r\n" }.joined())
+        try await pair.here.catchUp(pair.there)
+        #expect(log.value == sent.map { $0 + $1 })
+        #expect(kept.value == sent.filter { $0.key == "a" }.map { Data($0.text.utf8) })
+      }
+
       @Test func flushesOnAStalledServerTakeNoThreadFromTheQueues() async {
         await #expect(processExitsWith: .success) {
           let server = try Server()
