@@ -82,12 +82,12 @@
       }
 
       /// The impostor passes the handshake on to a real server, and then speaks for it.
-      @Test(arguments: ["", "\u{17}\u{3}\u{3}\0 " + String(repeating: "x", count: 32)])
-      func aPeerThatIsSilentOrCorruptAfterTheHandshakeIsHungUpOn(record: String) async throws {
+      @Test(arguments: [false, true])
+      func aPeerThatIsSilentOrCorruptAfterTheHandshakeIsHungUpOn(isCorrupt: Bool) async throws {
         let (folder, impostor) = (try Folder(), try Impostor())
         let server = try Server(Self.tls(in: folder, "right", for: "IP:127.0.0.1"))
         let options = NATSOptions.patient {
-          ($0.caFile, $0.timeout) = (folder.path + "/right.pem", .seconds(record.isEmpty ? 2 : 3600))
+          ($0.caFile, $0.timeout) = (folder.path + "/right.pem", .seconds(isCorrupt ? 3600 : 2))
         }
         let connecting = Task {
           await refusal { try await NATSConnection.connect(to: [impostor.url], options: options) }
@@ -98,9 +98,9 @@
         upstream.write(client.availableData)
         var sockets = [client, upstream].map { pollfd(fd: $0.fileDescriptor, events: Int16(POLLIN), revents: 0) }
         while poll(&sockets, 2, 30_000) > 0, sockets[0].revents == 0 { client.write(upstream.availableData) }
-        client.write(record)
+        if isCorrupt { client.write(Data([23, 3, 3, 0, 32]) + Data(count: 32)) }
         try #require(client.isHungUp())
-        #expect(await connecting.value?.kind == (record.isEmpty ? .timedOut : .tls))
+        #expect(await connecting.value?.kind == (isCorrupt ? .tls : .timedOut))
         extendLifetime((server, upstream))
       }
 
