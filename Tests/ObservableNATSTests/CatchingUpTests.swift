@@ -100,6 +100,8 @@
       func entriesThatAPurgeMakesTheServerSkipAreFound(isTold: Bool, isLastSkipped: Bool) async throws {
         let ((server, connection), gate) = (try await Self.connect(isTold: isTold), Gate())
         let (bare, stock) = (try BareBucket(at: server), try await connection.stock)
+        // With this, the bucket's first revision gives nothing away.
+        try await stock.set(1, key: "oldest")
         for key in 0..<50 { try await stock.set(0, key: "\(key)") }
         stock.contents.events(key: "hold").subscribe { if $0 != nil { gate.pass() } }.detach()
         try bare.put("1", key: "hold")
@@ -109,7 +111,7 @@
         try bare.wipe("absent")
         if !isLastSkipped { try bare.put("1", key: "0") }
         gate.open()
-        #expect(await soon { stock.isCurrent.value && stock.contents.snapshot.values.allSatisfy { $0 == 1 } })
+        #expect(await soon { stock.isCurrent.value && stock.contents.snapshot.values.count { $0 == 1 } == 52 })
       }
 
       /// In a cluster, the request for a purge can be heard before it is carried out.
