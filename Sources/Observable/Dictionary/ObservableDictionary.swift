@@ -39,6 +39,9 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
   @inlinable @discardableResult
   public func modify<Result>(_ body: (inout Editor) throws -> Result) rethrows -> Result { try chain.modify(body) }
 
+  /// Replaces the contents and tells nobody, so it is only for a dictionary that has never been read or followed.
+  package func preload(_ contents: [Key: Value]) { chain.read { chain.contents = contents } }
+
   /// The dictionary, for those who may read and follow it but not write it.
   @inlinable
   public var readOnly: ReadOnlyDictionary<Key, Value> { ReadOnlyDictionary(chain) }

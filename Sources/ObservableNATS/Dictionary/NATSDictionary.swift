@@ -22,13 +22,7 @@
       let bucket = try Bucket(name, limit: session.options.maximumSubjectLength)
       let copy = Follower.Copy(
         apply: { [problems = session.problems] changes, isShared in
-          let values = changes.compactMap { Self.read($0.subject, $0.payload, bucket, codec, problems) }
-          // A `modify` costs several times as much for each key.
-          if isShared, values.count > 1 {
-            local.modify { for (key, value) in values { $0[key] = value } }
-          } else {
-            for (key, value) in values { local[key] = value }
-          }
+          Self.apply(changes, to: local, isShared: isShared, bucket, codec, problems)
         },
         finish: { local.finish() }, drain: { await local.drain() })
       (self.connection, self.local, self.codec) = (connection, local, codec)
@@ -45,7 +39,7 @@
     /// The local copy. Reading it never touches the network, and it stays readable in an outage and after closing.
     public var contents: ReadOnlyDictionary<String, Value> { local.readOnly.keeping(self) }
 
-    /// `false` from when an outage is noticed until the copy has caught up, and after closing.
+    /// `false` from when an outage, a purge or a deletion is noticed until the copy has caught up, and after closing.
     public var isCurrent: ReadOnlyValue<Bool> { follower.isCurrent.readOnly.keeping(self) }
 
     /// Returns when the value is stored, and ``contents`` shows it or a later write.
@@ -64,14 +58,28 @@
       try await follower.write(follower.bucket.write(payload, key: key))
     }
 
-    private static func read(
-      _ subject: String, _ payload: Data?, _ bucket: Bucket, _ codec: Codec<Value>, _ problems: Emitter<NATSError>
-    ) -> (key: String, value: Value?)? {
-      guard let key = bucket.key(of: subject) else {
-        if payload != nil { problems.send(.misspelt(subject)) }
-        return nil
+    private static func apply(
+      _ changes: [(subject: String, payload: Data?)], to local: ObservableDictionary<String, Value>, isShared: Bool,
+      _ bucket: Bucket, _ codec: Codec<Value>, _ problems: Emitter<NATSError>
+    ) {
+      var first: [String: Value] = Dictionary(minimumCapacity: isShared ? 0 : changes.count)
+      var edits: [(key: String, value: Value?)] = []
+      for (subject, payload) in changes {
+        guard let key = bucket.key(of: subject) else {
+          if payload != nil { problems.send(.misspelt(subject)) }
+          continue
+        }
+        var value: Value?
+        if let payload { value = codec.decode(Message(subject: subject, payload: payload), problems: problems) }
+        if isShared { edits.append((key, value)) } else { first[key] = value }
       }
-      return (key, payload.flatMap { codec.decode(Message(subject: subject, payload: $0), problems: problems) })
+      guard isShared else { return local.preload(first) }
+      // A `modify` costs several times as much.
+      if edits.count == 1 {
+        local[edits[0].key] = edits[0].value
+        return
+      }
+      local.modify { for (key, value) in edits { $0[key] = value } }
     }
   }
 
@@ -84,7 +92,7 @@
     ///   - type: The type of the values.
     ///   - bucket: A name of ASCII letters, digits, `-` and `_`.
     /// - Throws: A ``NATSError`` with the cause, such as a server without JetStream, or `CancellationError`. The timeout
-    ///   limits the server's silence, and not the whole reading.
+    ///   limits each answer, and not the whole reading. A reading that stalls is given one more ping interval.
     public func dictionary<Value: Codable & Sendable>(_ type: Value.Type, bucket: String) async throws
       -> NATSDictionary<Value>
     {
