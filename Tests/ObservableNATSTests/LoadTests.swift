@@ -30,13 +30,8 @@
       }
 
       @Test func aPeerThatReadsNothingIsStillHeard() async throws {
-        let impostor = try Impostor()
-        let connecting = Task {
-          try await NATSConnection.connect(to: [impostor.url], options: .patient { $0.timeout = .seconds(3600) })
-        }
-        let peer = try impostor.greet()
-        peer.admit()
-        let bytes = try await connecting.value.bytes
+        let (connection, peer) = try await Impostor().connect { $0.timeout = .seconds(3600) }
+        let bytes = try connection.bytes
         let sizes = bytes.events(key: "in").map(\.count).values()
         #expect(peer.read(through: " 1\r\n").contains("SUB b.in"))
         for _ in 0..<2 { while (try? bytes.send(Data(count: 1000), key: "out")) != nil {} }
@@ -104,18 +99,13 @@
 
       /// Until then, what came for it could be taken for dropped, and its memory is kept.
       @Test func theEndOfASubscriptionIsConfirmedUnasked() async throws {
-        let impostor = try Impostor()
-        let connecting = Task {
-          try await NATSConnection.connect(to: [impostor.url], options: .patient { $0.pingInterval = .seconds(3600) })
-        }
-        let peer = try impostor.greet()
-        peer.admit()
-        let token = try await connecting.value.bytes.events(key: "a").subscribe { _ in }
+        let (connection, peer) = try await Impostor().connect { $0.pingInterval = .seconds(3600) }
+        let token = try connection.bytes.events(key: "a").subscribe { _ in }
         #expect(peer.read(through: " 1\r\n").contains("SUB b.a"))
         token.cancel()
         #expect(peer.read(through: "PING\r\n").wholeMatch(of: #/UNSUB 1\s+PING\s+/#) != nil)
         try peer.close()
-        extendLifetime(connecting)
+        extendLifetime(connection)
       }
 
       @Test func payloadsThatAHandlerKeepsAreNotOverwritten() async throws {

@@ -1,5 +1,6 @@
 #if NATS && os(Linux)
   import Foundation
+  import ObservableNATS
   import Testing
 
   /// A port of the loopback address, where a test plays a peer that misbehaves as no real server can be made to.
@@ -34,6 +35,15 @@
       let client = try accept()
       client.write("INFO {\(extra)\"server_id\":\"x\",\"version\":\"2.9.10\",\"proto\":1,\"max_payload\":1024}\r\n")
       return client
+    }
+
+    /// A connection to it that has been admitted, and this side of it.
+    func connect(_ change: (inout NATSOptions) -> Void) async throws -> (NATSConnection, FileHandle) {
+      let options = NATSOptions.patient(change)
+      let connecting = Task { try await NATSConnection.connect(to: [url], options: options) }
+      let peer = try greet()
+      peer.admit()
+      return (try await connecting.value, peer)
     }
 
     func close() throws { try socket.close() }
