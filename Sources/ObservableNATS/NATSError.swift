@@ -23,7 +23,8 @@
       case closed
       /// A message's key or payload could not be read.
       case undecodable
-      /// Messages came faster than the handlers took them, and some were dropped. The description's first figure counts them.
+      /// Messages came faster than the handlers took them, and some were dropped: the buffer was full, or the server was
+      /// lost while they waited in the C client. The description's first figure counts them.
       case slowConsumer
       /// The server does not let this user send or subscribe to a subject.
       case notPermitted

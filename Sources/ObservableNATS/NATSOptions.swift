@@ -27,7 +27,8 @@
     public var timeout: Duration = .seconds(5)
     /// The pause between two rounds of attempts to reconnect.
     public var reconnectDelay: Duration = .milliseconds(500)
-    /// How often the server is asked for a sign of life. It is given up after two that go unanswered.
+    /// How often the server is asked for a sign of life. It is given up after two that go unanswered. It also sets
+    /// the pace at which dictionaries look for what no server announces.
     public var pingInterval: Duration = .seconds(10)
     /// How many bytes may wait to be sent, while offline above all. Past that, `send` throws.
     public var sendBufferSize: Int = 8 << 20
