@@ -75,7 +75,8 @@
         try bare.wipe("b")
         #expect(await soon { stock.contents.count == 2 })
         try bare.wipe(">")
-        #expect(await soon { stock.contents.count == 0 && stock.isCurrent.value })
+        // A change can be read before its subscribers have had it.
+        #expect(await soon { log.value.count >= 3 && stock.contents.count == 0 && stock.isCurrent.value })
         #expect(log.value.dropFirst() == [["b"], ["a", "c"]])
         #expect(problems.value.isEmpty, "a refusal to be told is no problem")
       }
@@ -222,6 +223,13 @@
         try await stock.set(2, key: "new")
         #expect(stock.contents.snapshot == ["new": 2])
         #expect(log.value.dropFirst().joined().sorted() == ["goes", "new", "stays"])
+      }
+
+      @Test func aDeletionIsNoticedThoughItsAdvisoryIsLost() async throws {
+        let server = try Server(Self.strict.replacing(#""_INBOX.>""#, with: #"["_INBOX.>", "$JS.API.>", "*.*.*.API"]"#))
+        let stock = try await server.connect(Self.unhurried).stock
+        try BareBucket(at: server, making: nil).destroy()
+        #expect(await soon { !stock.isCurrent.value })
       }
 
       @Test(arguments: [0, 5])

@@ -5,14 +5,14 @@
 
   /// What a connection overhears about buckets, for all of its dictionaries. A watch is told none of it.
   ///
-  /// JetStream announces most events of a stream, but not a purge. The request for one can be heard, though perhaps before
-  /// it is carried out. Its end shows only in the audit, which repeats every call that anyone makes to JetStream, and so
-  /// is heard only for a while after such a request. Either the purge ends before that begins, and the request was
-  /// notice enough, or the audit tells of it.
+  /// JetStream announces most events of a stream. But it does not announce a purge, and version 2.9.10 may drop its word of
+  /// a deletion. The request for either can be heard, though perhaps before it is carried out. Its end shows in the audit,
+  /// which repeats every call that anyone makes to JetStream, and so is heard only for a while after such a request. Either
+  /// the call ends before that begins, and the request was notice enough, or the audit tells of it.
   final class Notices: Sendable {
     private static let advisories: String = "$JS.EVENT.ADVISORY.STREAM.*.*"
-    private static let purgePrefix: String = "$JS.API.STREAM.PURGE."
-    private static let purges: String = purgePrefix + "*"
+    /// A stream's name follows each.
+    private static let removals: [String] = ["$JS.API.STREAM.PURGE.", "$JS.API.STREAM.DELETE."]
     private static let audit: String = "$JS.EVENT.ADVISORY.API"
 
     private struct AuditedCall: Decodable { let subject: String }
@@ -37,7 +37,7 @@
       state.withLock {
         $0.dictionaryCount -= 1
         guard $0.dictionaryCount == 0 else { return }
-        for subject in [Self.advisories, Self.purges] { requests.stopListening(to: subject) }
+        for subject in [Self.advisories] + Self.removals.map({ $0 + "*" }) { requests.stopListening(to: subject) }
       }
     }
 
@@ -49,16 +49,18 @@
         // A leader is elected when a server is lost, and that one may have fed a watch.
         (["DELETED", "LEADER_ELECTED"].contains(words[0]) ? losses : changes).send(key: words[1])
       }
-      requests.overhear(Self.purges) { [weak self] in
-        guard let self, let stream = Self.stream(purgedBy: $0.message.subject), losses.observerCount(key: stream) > 0
-        else { return }
-        beginAudit()
-        losses.send(key: stream)
+      for removal in Self.removals {
+        requests.overhear(removal + "*") { [weak self] in
+          guard let self, let stream = Self.stream(hitBy: $0.message.subject), losses.observerCount(key: stream) > 0
+          else { return }
+          beginAudit()
+          losses.send(key: stream)
+        }
       }
     }
 
-    private static func stream(purgedBy subject: String) -> String? {
-      subject.hasPrefix(purgePrefix) ? String(subject.dropFirst(purgePrefix.count)) : nil
+    private static func stream(hitBy subject: String) -> String? {
+      removals.first(where: subject.hasPrefix).map { String(subject.dropFirst($0.count)) }
     }
 
     private func beginAudit() {
@@ -67,7 +69,7 @@
         $0.auditEnd = .now() + timeout
         requests.overhear(Self.audit) { [losses] in
           let call = try? JSONDecoder().decode(AuditedCall.self, from: $0.message.payload)
-          if let stream = call.flatMap({ Self.stream(purgedBy: $0.subject) }) { losses.send(key: stream) }
+          if let stream = call.flatMap({ Self.stream(hitBy: $0.subject) }) { losses.send(key: stream) }
         }
       }
     }
