@@ -248,24 +248,31 @@ struct WaitTests {
   @Test(.enabled(if: allocation_counter_is_available()))
   func handlersThatAllWaitTakeLinearMemory() async {
     await #expect(processExitsWith: .success) {
-      let (emitter, desk, latch, count) = (Emitter<Int>(), Desk(), Latch(), 300)
-      let (arrived, everyone) = (Locked(0), Latch())
-      emitter.events.subscribe(on: desk) { _, _ in await latch.pass() }
-      for _ in 0..<count {
-        emitter.events.subscribe(on: desk) { _, _ in
-          if arrived.increment() == count { everyone.open() }
-          await emitter.drain()
+      func bytesForEach(of count: Int) async -> Int {
+        let (emitter, desk, latch) = (Emitter<Int>(), Desk(), Latch())
+        let (arrived, everyone) = (Locked(0), Latch())
+        emitter.events.subscribe(on: desk) { _, _ in await latch.pass() }
+        for _ in 0..<count {
+          emitter.events.subscribe(on: desk) { _, _ in
+            if arrived.increment() == count { everyone.open() }
+            await emitter.drain()
+          }
         }
+        let before = allocation_counter_bytes_in_use()
+        emitter.send(0)
+        await everyone.pass()
+        await desk.ping()
+        let bytes = allocation_counter_bytes_in_use() - before
+        latch.open()
+        await emitter.finishAndWait()
+        extendLifetime(desk)
+        return bytes / count
       }
-      let before = allocation_counter_bytes_in_use()
-      emitter.send(0)
-      await everyone.pass()
-      await desk.ping()
-      // A list of goals for each would take 10 KB.
-      #expect(allocation_counter_bytes_in_use() - before < count * 6000)
-      latch.open()
-      await emitter.finishAndWait()
-      extendLifetime(desk)
+      // What a waiting task takes depends on the toolchain, so two sizes are compared, after a run that pays for what happens
+      // once. A list of goals for each handler would add 14 KB.
+      _ = await bytesForEach(of: 2)
+      let (few, many) = (await bytesForEach(of: 100), await bytesForEach(of: 400))
+      #expect(many - few < 2000)
     }
   }
 }
