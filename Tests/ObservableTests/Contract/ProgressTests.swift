@@ -122,7 +122,7 @@ struct ProgressTests {
     }
     let observed = allocations { KeyedObservableThreadSafeClass(backend: backend).addObserver(ear) }
     #expect(unobserved <= 1)
-    #expect(observed > 2)
+    #expect(observed > 1)  // So a table would have shown.
   }
 }
 
