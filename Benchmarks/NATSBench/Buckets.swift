@@ -28,7 +28,8 @@
         for number in 0..<Self.writeCount { check(kvStore_PutString(nil, store, "\(number)", "\(number)")) }
       }
       let bridge = try await ContinuousClock().measure { try await Self.fill(written, count: Self.writeCount) }
-      return (Double(Self.writeCount) / (bare / .seconds(1)), Double(Self.writeCount) / (bridge / .seconds(1)))
+      let seconds = (bare: bare / .seconds(1), bridge: bridge / .seconds(1))
+      return (Double(Self.writeCount) / seconds.bare, Double(Self.writeCount) / seconds.bridge)
     }
 
     func prepareToLoad() async throws {
