@@ -52,7 +52,7 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
     if let key = storage.untyped(.exact(key)) { storage.existing?.end(at: key) }
   }
 
-  func close() { storage.withTable { $0.close() } }
+  func close() { storage.close() }
 
   func holdDuringWalks(_ object: AnyObject) { storage.existing?.holdDuringWalks(object) }
 

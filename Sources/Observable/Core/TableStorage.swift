@@ -70,6 +70,14 @@ struct TableStorage: ~Copyable, @unchecked Sendable {
     return body(dispatchReference.value(orMake: DispatchTable.init))
   }
 
+  /// Closing releases handlers, which may close other tables. So it spares the stack the frames of `withTable`.
+  func close() {
+    #if CK_BACKEND
+      if backend == .concurrencyKit { return oc_table_close((ckTable ?? makeCKTable()).pointer) }
+    #endif
+    dispatchReference.value(orMake: DispatchTable.init).close()
+  }
+
   #if CK_BACKEND
     private func makeCKTable() -> CKTable {
       let new = CKTable()
