@@ -68,6 +68,9 @@ final class DictionaryChain<Key: Hashable & Sendable, Value: Sendable>: ChangeCh
     return body()
   }
 
+  @inlinable
+  func read(at key: Key) -> Value? { read { contents[key] } }
+
   /// It shares no storage, so the next write need not copy.
   @inlinable
   func copyUnderLock() -> [Key: Value] { contents.mapValues { $0 } }

@@ -28,7 +28,7 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
   /// - Complexity: O(1), plus the calls.
   @inlinable
   public subscript(key: Key) -> Value? {
-    get { readOnly[key] }
+    get { chain.read(at: key) }
     set { chain.write(newValue, at: key) }
   }
 

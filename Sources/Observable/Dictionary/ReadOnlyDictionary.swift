@@ -13,7 +13,7 @@ public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sen
 
   /// A key's latest value. In a handler, this may be later than the change that is being delivered.
   @inlinable
-  public subscript(key: Key) -> Value? { chain.read { chain.contents[key] } }
+  public subscript(key: Key) -> Value? { chain.read(at: key) }
 
   /// How many keys there are.
   public var count: Int { chain.read { chain.contents.count } }
@@ -34,9 +34,9 @@ public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sen
   /// several keys never shows half a `modify`.
   @inlinable
   public func value(for key: Key) -> ReadOnlyValue<Value?> {
-    let plain = ReadOnlyDictionary(chain)
-    return ReadOnlyValue(
-      chain.formula(for: key), sources: chain, shortcut: ({ plain[key] }, 0), ownEvents: plain.events(key: key)
+    ReadOnlyValue(
+      chain.formula(for: key), sources: chain, shortcut: ({ [chain] in chain.read(at: key) }, 0),
+      ownEvents: ReadOnlyDictionary(chain).events(key: key)
     ).keeping(keeper)
   }
 
