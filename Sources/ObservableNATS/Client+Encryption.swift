@@ -20,6 +20,10 @@
         return OpenSSL.shared?.onBirth(OpenSSL.sessionClass, 0, nil, didMake, nil, nil) ?? -1 >= 0
       }()
 
+      /// Keeps OpenSSL from freeing itself when the process exits, while threads may still use it. It must come before
+      /// OpenSSL's first use, which the C client makes even without TLS.
+      static func prepare() { _ = OpenSSL.shared?.start(OpenSSL.noExitHandler, nil) }
+
       /// A copy of the descriptor, which stays this socket when the C client closes its own.
       private let socket: Mutex<Int32?> = Mutex(nil)
 
@@ -73,7 +77,10 @@
     static let partsWithType: ClosedRange<Int32> = 0x100...0x101
     /// `SSL3_RT_ALERT`.
     static let alert: UInt8 = 21
+    /// `OPENSSL_INIT_NO_ATEXIT`.
+    static let noExitHandler: UInt64 = 0x80000
 
+    let start: @convention(c) (UInt64, Pointer) -> Int32
     let onBirth: @convention(c) (Int32, Int, Pointer, Birth, Pointer, Pointer) -> Int32
     let onStep: @convention(c) (Pointer, Step) -> Void
     let onRecord: @convention(c) (Pointer, Record) -> Void
@@ -86,6 +93,7 @@
         guard let address = dlsym(process, name) else { throw Missing() }
         return unsafeBitCast(address, to: Function.self)
       }
+      start = try function("OPENSSL_init_crypto")
       onBirth = try function("CRYPTO_get_ex_new_index")
       onStep = try function("SSL_set_info_callback")
       onRecord = try function("SSL_set_msg_callback")

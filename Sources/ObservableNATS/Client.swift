@@ -118,6 +118,7 @@
     /// After a failure it may be called again.
     func connect(within limit: Duration) throws(NATSError) {
       if settings == nil {
+        Encryption.prepare()
         try Self.check(natsOptions_Create(&settings))
         try configure(settings)
       }

@@ -9,6 +9,7 @@
     struct SecurityTests {
       private static let secret = #"hunter2 "quoted" \ é"#
       private static let configured = #""hunter2 \"quoted\" \\ é""#
+      private static let lastAct = Locked<@Sendable () async throws -> Void>({})
 
       /// Makes a certificate that signs itself, and returns a server's configuration for it.
       @discardableResult
@@ -79,6 +80,25 @@
         let plain = try Server()
         #expect(await refusal { try await NATSConnection.connect(to: ["tls://127.0.0.1:\(plain.port)"]) }?.kind == .tls)
         #expect(await refusal { try await plain.connect { $0.requiresTLS = true } }?.kind == .tls)
+      }
+
+      /// The bridge's threads run on while a process exits, so OpenSSL must not be freed under them.
+      @Test func tlsWorksWhileTheProcessExits() async {
+        await #expect(processExitsWith: .success) {
+          // The first to be registered is the last to run.
+          atexit {
+            Task.detached {
+              let failure = await refusal(SecurityTests.lastAct.value)
+              SecurityTests.lastAct.value = {}
+              _exit(failure == nil ? 0 : 1)
+            }
+            while true { pause() }
+          }
+          let folder = try Folder()
+          let server = try Server(SecurityTests.tls(in: folder, "right", for: "IP:127.0.0.1"))
+          SecurityTests.lastAct.value = { try await server.connect { $0.caFile = folder.path + "/right.pem" }.close() }
+          try await SecurityTests.lastAct.value()
+        }
       }
 
       /// The impostor passes the handshake on to a real server, and then speaks for it.
