@@ -96,28 +96,32 @@
       }
 
       @Test(arguments: [false, true])
-      func twoProcessesChat(hasJetStream: Bool) throws {
-        let server = try Server(hasJetStream ? Server.jetStream : "")
-        let program = Bundle.main.bundleURL.appendingPathComponent("Chat").path
-        let users = ["ann", "bob"].map { name in
-          let (input, output, errors) = (Pipe(), Pipe(), Pipe())
-          let child = Child([program, server.url, "our room", name], pipes: [input, output, errors])
-          #expect(errors.fileHandleForReading.read(through: "\n") == "(connected)\n")
-          let notes = errors.fileHandleForReading
-          let room = name == "ann" ? "(in the room: ann)\n" : "(in the room: ann, bob)\n"
-          #expect(notes.read(through: "\n").contains(hasJetStream ? room : "-js"))
-          return (child: child, keyboard: input.fileHandleForWriting, screen: output.fileHandleForReading, notes: notes)
+      func twoProcessesChat(hasJetStream: Bool) async throws {
+        try await expectNoLeaksInChildren {
+          let server = try Server(hasJetStream ? Server.jetStream : "")
+          let program = Bundle.main.bundleURL.appendingPathComponent("Chat").path
+          let users = ["ann", "bob"].map { name in
+            let (input, output, errors) = (Pipe(), Pipe(), Pipe())
+            let child = Child([program, server.url, "our room", name], pipes: [input, output, errors])
+            #expect(errors.fileHandleForReading.read(through: "\n") == "(connected)\n")
+            let notes = errors.fileHandleForReading
+            let room = name == "ann" ? "(in the room: ann)\n" : "(in the room: ann, bob)\n"
+            #expect(notes.read(through: "\n").contains(hasJetStream ? room : "-js"))
+            return (
+              child: child, keyboard: input.fileHandleForWriting, screen: output.fileHandleForReading, notes: notes
+            )
+          }
+          users[0].keyboard.write("hello\n")
+          for user in users { #expect(user.screen.read(through: "\n") == "ann: hello\n") }
+          users[1].keyboard.write("bye\u{1B}\n")
+          try users[1].keyboard.close()
+          #expect(users[1].child.exitStatus() == 0)
+          #expect(users[0].screen.read(through: "\n") == "bob: bye\u{FFFD}\n")
+          if hasJetStream {
+            #expect(users[0].notes.read(through: "ann)\n") == "(in the room: ann, bob)\n(in the room: ann)\n")
+          }
+          extendLifetime(server)
         }
-        users[0].keyboard.write("hello\n")
-        for user in users { #expect(user.screen.read(through: "\n") == "ann: hello\n") }
-        users[1].keyboard.write("bye\u{1B}\n")
-        try users[1].keyboard.close()
-        #expect(users[1].child.exitStatus() == 0)
-        #expect(users[0].screen.read(through: "\n") == "bob: bye\u{FFFD}\n")
-        if hasJetStream {
-          #expect(users[0].notes.read(through: "ann)\n") == "(in the room: ann, bob)\n(in the room: ann)\n")
-        }
-        extendLifetime(server)
       }
     }
   }

@@ -225,17 +225,19 @@
         extendLifetime((server, owner))
       }
 
-      @Test func dictionariesTakeNoThreadsAndLeaveNoSubscriptions() async {
-        await #expect(processExitsWith: .success) {
-          let server = try Server(Server.jetStream)
-          let connection = try await server.connect()
-          var stocks = [try await connection.stock]
-          let threads = countInProcess("task")
-          for _ in 0..<100 { stocks.append(try await connection.stock) }
-          #expect(countInProcess("task") <= threads + 10)
-          stocks = []
-          #expect(await soon { server.clients.map(\.count) == [1] }, "the one for answers stays")
-          await connection.close()
+      @Test func dictionariesTakeNoThreadsAndLeaveNoSubscriptions() async throws {
+        try await expectNoLeaksInChildren {
+          await #expect(processExitsWith: .success) {
+            let server = try Server(Server.jetStream)
+            let connection = try await server.connect()
+            var stocks = [try await connection.stock]
+            let threads = countInProcess("task")
+            for _ in 0..<100 { stocks.append(try await connection.stock) }
+            #expect(countInProcess("task") <= threads + 10)
+            stocks = []
+            #expect(await soon { server.clients.map(\.count) == [1] }, "the one for answers stays")
+            await connection.close()
+          }
         }
       }
     }

@@ -173,26 +173,28 @@
         #expect(await soon { server.clients.isEmpty })
       }
 
-      @Test func connectionsThatEndUnderAFloodLeaveNothingBehind() async {
+      @Test func connectionsThatEndUnderAFloodLeaveNothingBehind() async throws {
         // In a process of its own, where nothing else makes threads or sockets.
-        await #expect(processExitsWith: .success) {
-          let (pair, census, isDone) = (try await Pair(), Census(), Locked(false))
-          let numbers = try pair.here.numbers
-          let flood = Worker { while !isDone.value { try? numbers.send(1, key: "a") } }
-          let (threads, files) = (countInProcess("task"), countInProcess("fd"))
-          var sessions: [() -> Bool] = []
-          for round in 0..<40 {
-            let (connection, heard) = (try await pair.server.connect(), Locked(0))
-            try connection.numbers.events(key: "a").subscribe(census.handler { _ in heard.increment() }).detach()
-            sessions.append { [weak session = connection.session] in session == nil }
-            try #require(await soon { heard.value > 0 })
-            if round.isMultiple(of: 2) { await connection.close() }
+        try await expectNoLeaksInChildren {
+          await #expect(processExitsWith: .success) {
+            let (pair, census, isDone) = (try await Pair(), Census(), Locked(false))
+            let numbers = try pair.here.numbers
+            let flood = Worker { while !isDone.value { try? numbers.send(1, key: "a") } }
+            let (threads, files) = (countInProcess("task"), countInProcess("fd"))
+            var sessions: [() -> Bool] = []
+            for round in 0..<40 {
+              let (connection, heard) = (try await pair.server.connect(), Locked(0))
+              try connection.numbers.events(key: "a").subscribe(census.handler { _ in heard.increment() }).detach()
+              sessions.append { [weak session = connection.session] in session == nil }
+              try #require(await soon { heard.value > 0 })
+              if round.isMultiple(of: 2) { await connection.close() }
+            }
+            isDone.value = true
+            flood.join()
+            #expect(await soon { census.alive == 0 && sessions.allSatisfy { $0() } && pair.server.clients.count == 2 })
+            // Dispatch keeps a few descriptors and idle threads of its own.
+            #expect(await soon { countInProcess("fd") <= files + 4 && countInProcess("task") <= threads + 10 })
           }
-          isDone.value = true
-          flood.join()
-          #expect(await soon { census.alive == 0 && sessions.allSatisfy { $0() } && pair.server.clients.count == 2 })
-          // Dispatch keeps a few descriptors and idle threads of its own.
-          #expect(await soon { countInProcess("fd") <= files + 4 && countInProcess("task") <= threads + 10 })
         }
       }
     }

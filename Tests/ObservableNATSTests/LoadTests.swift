@@ -120,20 +120,21 @@
         #expect(kept.value == sent.filter { $0.key == "a" }.map { Data($0.text.utf8) })
       }
 
-      @Test func flushesOnAStalledServerTakeNoThreadFromTheQueues() async {
-        await #expect(processExitsWith: .success) {
-          let server = try Server()
-          var connections: [NATSConnection] = []
-          for _ in 0..<100 { connections.append(try await server.connect()) }
-          server.freeze()
-          let threads = countInProcess("task")
-          let flushes = connections.map { connection in Task { try await connection.flush() } }
-          #expect(await soon { server.unreadBytes.count { $0 > 0 } == 100 })
-          #expect(countInProcess("task") <= threads + 10)
-          server.thaw()
-          for flush in flushes { try await flush.value }
-          // The leak checker misreads what is half released when the process ends.
-          for connection in connections { await connection.close() }
+      @Test func flushesOnAStalledServerTakeNoThreadFromTheQueues() async throws {
+        try await expectNoLeaksInChildren {
+          await #expect(processExitsWith: .success) {
+            let server = try Server()
+            var connections: [NATSConnection] = []
+            for _ in 0..<100 { connections.append(try await server.connect()) }
+            server.freeze()
+            let threads = countInProcess("task")
+            let flushes = connections.map { connection in Task { try await connection.flush() } }
+            #expect(await soon { server.unreadBytes.count { $0 > 0 } == 100 })
+            #expect(countInProcess("task") <= threads + 10)
+            server.thaw()
+            for flush in flushes { try await flush.value }
+            for connection in connections { await connection.close() }
+          }
         }
       }
     }
