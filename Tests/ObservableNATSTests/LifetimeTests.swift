@@ -146,7 +146,7 @@
           try await server.connect { $0.timeout = .seconds(3600) },
           try await server.connect { $0.timeout = .seconds(1) }
         )
-        try first.numbers.events.subscribe(on: owner) { _, _ in
+        try first.numbers.events(key: "a").subscribe(on: owner) { _, _ in
           await first.close()
           isClosed.value = true
         }
