@@ -48,23 +48,25 @@
     /// Throws and returns as `publish` does.
     func send(_ request: Request) throws(NATSError) -> NATSError? {
       try keepPace()
-      var message: OpaquePointer?
-      try Self.check(
-        request.payload.withUnsafeBytes {
-          natsMsg_Create(
-            &message, request.subject, request.replyTo, $0.baseAddress?.assumingMemoryBound(to: CChar.self),
-            Int32(clamping: $0.count))
-        })
-      defer { natsMsg_Destroy(message) }
-      if let (name, value) = request.header { try Self.check(natsMsgHeader_Set(message, name, value)) }
-      let status = natsConnection_PublishMsg(connection, message)
+      let status = request.payload.withUnsafeBytes { payload in
+        let (bytes, count) = (payload.baseAddress?.assumingMemoryBound(to: CChar.self), Int32(clamping: payload.count))
+        // Most requests are writes, which this spares a copy.
+        if request.header == nil, let replyTo = request.replyTo {
+          return natsConnection_PublishRequest(connection, request.subject, replyTo, bytes, count)
+        }
+        var message: OpaquePointer?
+        var status = natsMsg_Create(&message, request.subject, request.replyTo, bytes, count)
+        defer { natsMsg_Destroy(message) }
+        if status == NATS_OK, let (name, value) = request.header { status = natsMsgHeader_Set(message, name, value) }
+        return status == NATS_OK ? natsConnection_PublishMsg(connection, message) : status
+      }
       return try didPublish(request.subject.utf8.count + request.payload.count + 64, status)
     }
   }
 
   extension Reply {
     fileprivate init(taking handle: OpaquePointer?) {
-      defer { natsMsg_Destroy(handle) }
+      defer { Client.dispose(of: handle) }
       let payload = natsMsg_GetData(handle).map { Data(bytes: $0, count: Int(natsMsg_GetDataLength(handle))) }
       message = Message(subject: String(cString: natsMsg_GetSubject(handle)), payload: payload ?? Data())
       replyTo = natsMsg_GetReply(handle).map { String(cString: $0) }

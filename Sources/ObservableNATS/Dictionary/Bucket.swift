@@ -58,11 +58,16 @@
       struct Cluster: Decodable { let leader: String? }
 
       let error: Failure?
-      let seq: UInt64?
       let created: String?
       let config: Config?
       let state: State?
       let cluster: Cluster?
+    }
+
+    /// The answer to a write. It has a type of its own, since each field that the decoder looks for costs time.
+    private struct Receipt: Decodable {
+      let error: Answer.Failure?
+      let seq: UInt64?
     }
 
     private static let decoder: JSONDecoder = JSONDecoder()
@@ -146,7 +151,9 @@
     /// For a write.
     func revision(in reply: Reply) throws(NATSError) -> UInt64 {
       if reply.headers[.status] == "503" { throw NATSError(.unreachable, "No server has the bucket now") }
-      guard let revision = try read(reply, allowing: nil).seq else { throw .strangeAnswer }
+      let receipt = try Self.decode(Receipt.self, from: reply)
+      if let error = receipt.error { throw Self.cause(of: error) }
+      guard let revision = receipt.seq else { throw .strangeAnswer }
       return revision
     }
 
@@ -173,14 +180,20 @@
       text.flatMap { try? Date.ISO8601FormatStyle(includingFractionalSeconds: $0.contains(".")).parse($0) }
     }
 
-    private func read(_ reply: Reply, allowing allowed: Int?) throws(NATSError) -> Answer {
+    private func read(_ reply: Reply, allowing allowed: Int) throws(NATSError) -> Answer {
       if reply.headers[.status] == "503" { throw .noJetStream }
-      guard let answer = try? Self.decoder.decode(Answer.self, from: reply.message.payload) else {
-        throw .strangeAnswer
-      }
-      guard let error = answer.error, error.code == nil || error.code != allowed else { return answer }
-      if Self.notEnabled.contains(error.code ?? 0) { throw .noJetStream }
-      throw NATSError(error.code == Self.tooLarge ? .tooLarge : .other, "JetStream says \(error.description.quoted)")
+      let answer = try Self.decode(Answer.self, from: reply)
+      if let error = answer.error, error.code != allowed { throw Self.cause(of: error) }
+      return answer
+    }
+
+    private static func decode<Body: Decodable>(_ type: Body.Type, from reply: Reply) throws(NATSError) -> Body {
+      do { return try decoder.decode(type, from: reply.message.payload) } catch { throw .strangeAnswer }
+    }
+
+    private static func cause(of error: Answer.Failure) -> NATSError {
+      if notEnabled.contains(error.code ?? 0) { return .noJetStream }
+      return NATSError(error.code == tooLarge ? .tooLarge : .other, "JetStream says \(error.description.quoted)")
     }
   }
 

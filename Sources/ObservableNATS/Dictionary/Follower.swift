@@ -116,7 +116,9 @@
       let (written, floor) = (Outcome(), shownRevision.load(ordering: .relaxed))
       let outcome = written.values()
       let number = try requests.ask(request) { [self] reply in
-        queue.async { self.didWrite(request.subject, reply, after: floor, written) }
+        // It is decoded before it reaches the queue, which is busy with the same write's entry.
+        let revision = Result { () throws(NATSError) in try bucket.revision(in: reply.get()) }
+        queue.async { self.didWrite(request.subject, revision, after: floor, written) }
       }
       deadlines.add(written)
       defer { deadlines.remove(written) }
@@ -381,10 +383,11 @@
       writes.end(subject: subject, upTo: reading.entries[subject]?.revision ?? min(wholeAt, reading.revision))
     }
 
-    private func didWrite(_ subject: String, _ reply: Result<Reply, NATSError>, after floor: UInt64, _ outcome: Outcome)
-    {
+    private func didWrite(
+      _ subject: String, _ result: Result<UInt64, NATSError>, after floor: UInt64, _ outcome: Outcome
+    ) {
       do {
-        let revision = try bucket.revision(in: reply.get())
+        let revision = try result.get()
         // Only a bucket that was made anew counts from below what was shown before the write.
         if reading.isWhole, revision <= min(floor, reading.revision) { restart() }
         writes.add(outcome, subject: subject, revision: revision)
