@@ -204,7 +204,7 @@
       }
 
       @Test func closingWaitsForItsMailboxesAndLeavesItReadable() async throws {
-        let (server, owner, latch, log) = (try Server(Server.jetStream), Owner(), Latch(), Log<Int>())
+        let (server, owner, latch, log) = (try Server(Server.jetStream), Owner(), TaskGate(), Log<Int>())
         let connection = try await server.connect()
         let stock = try await connection.stock
         stock.contents.changes.subscribe(on: owner) {

@@ -105,7 +105,7 @@
 
       @Test(arguments: [false, true])
       func closingWaitsForMailboxes(isCancelled: Bool) async throws {
-        let (server, owner, latch, log) = (try Server(), Owner(), Latch(), Log<Int>())
+        let (server, owner, latch, log) = (try Server(), Owner(), TaskGate(), Log<Int>())
         let connection = try await server.connect()
         try connection.numbers.events(key: "a").subscribe(on: owner) {
           await latch.pass()
@@ -124,7 +124,7 @@
       }
 
       @Test func closingWaitsForAMailboxOfItsState() async throws {
-        let (server, owner, latch, log) = (try Server(), Owner(), Latch(), Log<NATSConnection.State>())
+        let (server, owner, latch, log) = (try Server(), Owner(), TaskGate(), Log<NATSConnection.State>())
         let connection = try await server.connect()
         connection.state.events.subscribe(on: owner) {
           await latch.pass()
@@ -141,7 +141,7 @@
       }
 
       @Test func closingWaitsNeitherForItsCallerNorForEverForAMailbox() async throws {
-        let (server, owner, latch, isClosed) = (try Server(), Owner(), Latch(), Locked(false))
+        let (server, owner, latch, isClosed) = (try Server(), Owner(), TaskGate(), Locked(false))
         let (first, second) = (
           try await server.connect { $0.timeout = .seconds(3600) },
           try await server.connect { $0.timeout = .seconds(1) }

@@ -91,7 +91,7 @@ final class WaitRace: @unchecked Sendable {
 
   /// Only the cancellation can end it.
   private func drainStuckHandler() async {
-    let (source, latch) = (Emitter<Int>(backend: backend), Latch())
+    let (source, latch) = (Emitter<Int>(backend: backend), TaskGate())
     source.events.subscribe(on: receiver) { _, _ in await latch.pass() }
     source.send(0)
     expect(await !source.drain())
@@ -121,7 +121,7 @@ final class WaitRace: @unchecked Sendable {
 
   /// Only the wait that would close the circle leaves a handler out.
   private func waitInACircle(of count: Int) async {
-    let (sources, latch, results) = ((0..<count).map { _ in Emitter<Int>(backend: backend) }, Latch(), Log<Bool>())
+    let (sources, latch, results) = ((0..<count).map { _ in Emitter<Int>(backend: backend) }, TaskGate(), Log<Bool>())
     let actors = [receiver, Receiver(census)]
     for (index, source) in sources.enumerated() {
       source.events.subscribe(on: actors[index % 2]) { [next = sources[(index + 1) % count]] _, _ in

@@ -125,7 +125,7 @@ package func offThePool(_ body: @escaping @Sendable () -> Void) async {
 }
 
 /// Stops tasks, without blocking their threads, until it is opened.
-package final class Latch: Sendable {
+package final class TaskGate: Sendable {
   private let state = Locked<(isOpen: Bool, waiting: [CheckedContinuation<Void, Never>])>((false, []))
 
   package init() {}

@@ -38,7 +38,7 @@ extension ChangePublisher {
 
   private func sendOnMainActor(then done: @escaping @Sendable () -> Void) {
     let publisher = Unchecked(self)  // Any thread may send; it is the subscribers that the compiler cannot check.
-    MainCourier().deliver {
+    MainActorScheduler().deliver {
       publisher.value.send()
       done()
     }

@@ -26,21 +26,21 @@ struct ObserverRegistry: ~Copyable {
     defaultDelivery = delivery
   }
 
-  /// The attachment of an observer that has ever had a courier. What it carries is the sender's closure.
+  /// The attachment of an observer that has ever had a scheduler. What it carries is the sender's closure.
   @usableFromInline
   typealias ObserverRoute = Route<(AnyObject) -> Void>
 
   @inlinable @inline(__always)
   func add<Key>(_ observer: AnyObject, at key: TableKey<Key> = TableKey<Never>.unkeyed, delivery: Delivery?) {
-    let courier = courier(for: observer, delivery)
-    let route = courier.map { ObserverRoute(observer, courier: $0) { observer, visit in visit(observer) } }
+    let scheduler = scheduler(for: observer, delivery)
+    let route = scheduler.map { ObserverRoute(observer, scheduler: $0) { observer, visit in visit(observer) } }
     let earlier = table.addUnique(Entry(observer: observer, attachment: route), at: key)
-    (earlier as! ObserverRoute?)?.reroute(to: courier)
+    (earlier as! ObserverRoute?)?.reroute(to: scheduler)
   }
 
   @usableFromInline
-  func courier(for observer: AnyObject, _ delivery: Delivery?) -> (any Courier)? {
-    (delivery ?? defaultDelivery ?? whereTheCallerIs()).courier(parties: [ObjectIdentifier(observer)])
+  func scheduler(for observer: AnyObject, _ delivery: Delivery?) -> (any Scheduler)? {
+    (delivery ?? defaultDelivery ?? whereTheCallerIs()).scheduler(parties: [ObjectIdentifier(observer)])
   }
 
   @inlinable @inline(__always)

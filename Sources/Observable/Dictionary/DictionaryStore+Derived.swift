@@ -33,13 +33,13 @@ private final class KeyCell<Key: Hashable & Sendable, Value: Sendable>: ValueCel
     kind = .key
   }
 
-  private var chain: DictionaryChain<Key, Value>? {
-    dictionary.formula?.chain.map { unsafeDowncast($0, to: DictionaryChain.self) }
+  private var store: DictionaryStore<Key, Value>? {
+    dictionary.formula?.store.map { unsafeDowncast($0, to: DictionaryStore.self) }
   }
 
   private func begin() -> Bool {
     // Whoever has the cell pulled for the first time keeps the dictionary alive.
-    value = .some(chain!.value(of: key, at: dictionary.moment))
+    value = .some(store!.value(of: key, at: dictionary.moment))
     if component != nil { dictionary.keyCells.insert(self, at: key) }
     return true
   }
@@ -48,7 +48,7 @@ private final class KeyCell<Key: Hashable & Sendable, Value: Sendable>: ValueCel
     if Graph.structure.withLock({ audience == 0 }) {
       interest.take()?.cancel()
     } else if interest == nil {
-      interest = chain?.byKey.table.add(Entry { _ in }, at: .exact(key)).registration
+      interest = store?.byKey.table.add(Entry { _ in }, at: .exact(key)).registration
     }
   }
 
@@ -57,7 +57,7 @@ private final class KeyCell<Key: Hashable & Sendable, Value: Sendable>: ValueCel
   }
 }
 
-extension DictionaryChain {
+extension DictionaryStore {
   @usableFromInline
   func formula(for key: Key) -> Formula { Formula([formula]) { inputs, _ in KeyCell<Key, Value>(key, in: inputs[0]) } }
 

@@ -1,8 +1,8 @@
 import Synchronization
 
 /// The ways to subscribe. Each starts with the contents of one moment, and then hears every later change.
-extension DictionaryChain {
-  /// One subscription to several keys, which gathers its keys' parts of a change. Only rounds touch it.
+extension DictionaryStore {
+  /// One subscription to several keys, which gathers its keys' parts of a change. Only jobs touch it.
   @usableFromInline
   final class Gatherer {
     /// Where those are in the change.
@@ -19,7 +19,7 @@ extension DictionaryChain {
     }
   }
 
-  /// Lets a round that waits find a handler without keeping it.
+  /// Lets a job that waits find a handler without keeping it.
   private final class Kept {
     let sink: Sink<Value?>
 
@@ -60,11 +60,11 @@ extension DictionaryChain {
     let keys = keys.withoutRepeats()
     return Events(
       ClosureSource(Origin(self, .serial)) { [self] sink, wiring in
-        let (listener, gatherer, chain) = (Listener(), Gatherer(), Borrowed(self))
+        let (listener, gatherer, store) = (Listener(), Gatherer(), Borrowed(self))
         let gather = Sink<Value?> { _ in
           if let whole = gatherer.whole { return sink.call(whole) }
-          if gatherer.places.isEmpty { chain.with { $0.gatherers.append(gatherer) } }
-          gatherer.places.append(chain.with { $0.place })
+          if gatherer.places.isEmpty { store.with { $0.gatherers.append(gatherer) } }
+          gatherer.places.append(store.with { $0.place })
         }
         wiring.add(self)
         let guarded = listener.guarding(gather)

@@ -3,7 +3,7 @@ import Synchronization
 /// The contents of an ``ObservableDictionary``, and the way of a change to its subscribers: first to derived values, then
 /// to those of each key, to those of several keys, and to those of every key.
 @usableFromInline
-final class DictionaryChain<Key: Hashable & Sendable, Value: Sendable>: ChangeChain, @unchecked Sendable {
+final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @unchecked Sendable {
   @usableFromInline
   typealias Changes = DictionaryChanges<Key, Value>
 
@@ -30,7 +30,7 @@ final class DictionaryChain<Key: Hashable & Sendable, Value: Sendable>: ChangeCh
   @usableFromInline @exclusivity(unchecked)
   var moment: Moment<Key, Value>?
 
-  // Only rounds touch these.
+  // Only jobs touch these.
   /// Which part of the present change is being sent.
   @usableFromInline @exclusivity(unchecked)
   var place: Int = 0
@@ -107,7 +107,7 @@ final class DictionaryChain<Key: Hashable & Sendable, Value: Sendable>: ChangeCh
       extendLifetime((editor, changes, storedKeys))
     }
     let result = try body(&editor)
-    guard editor.chain === self else { fatalError("Observable: an Editor was replaced with another dictionary's") }
+    guard editor.store === self else { fatalError("Observable: an Editor was replaced with another dictionary's") }
     changes = editor.log.changes
     return result
   }

@@ -3,7 +3,7 @@
 
 extension ReadOnlyDictionary {
   package func keeping(_ keeper: any AnyObject & Sendable) -> ReadOnlyDictionary {
-    ReadOnlyDictionary(chain, keeper: keeper)
+    ReadOnlyDictionary(store, keeper: keeper)
   }
 }
 

@@ -3,18 +3,18 @@ extension ObservableDictionary {
   /// it has returned.
   public struct Editor {
     @usableFromInline
-    let chain: DictionaryChain<Key, Value>
+    let store: DictionaryStore<Key, Value>
     @usableFromInline
     var log: ChangeLog<Key, Value> = ChangeLog()
     /// How many keys there are.
     public private(set) var count: Int
 
     @usableFromInline
-    init(_ chain: DictionaryChain<Key, Value>, count: Int) { (self.chain, self.count) = (chain, count) }
+    init(_ store: DictionaryStore<Key, Value>, count: Int) { (self.store, self.count) = (store, count) }
 
     /// A key's value. Setting `nil` removes the key.
     public subscript(key: Key) -> Value? {
-      get { log[key].map { $0.newValue } ?? chain.lock.withLock { chain.contents[key] } }
+      get { log[key].map { $0.newValue } ?? store.lock.withLock { store.contents[key] } }
       // The accessor has no official name yet. With a setter, each append to an array would copy it.
       _modify {
         var value = take(key)
@@ -37,7 +37,7 @@ extension ObservableDictionary {
     ///
     /// - Complexity: O(*n*).
     public var snapshot: [Key: Value] {
-      var contents = chain.lock.withLock { chain.copyUnderLock() }
+      var contents = store.lock.withLock { store.copyUnderLock() }
       log.changes.apply(to: &contents)
       return contents
     }

@@ -16,11 +16,11 @@
 /// `dictionary[key]! += 1` reads and then writes, so it is not atomic. ``modify(_:)`` is.
 public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendable>: Sendable {
   @usableFromInline
-  let chain: DictionaryChain<Key, Value>
+  let store: DictionaryStore<Key, Value>
 
   /// Makes a dictionary with no subscribers.
   public init(_ contents: [Key: Value] = [:], backend: Backend = .default) {
-    chain = DictionaryChain(contents, backend: backend)
+    store = DictionaryStore(contents, backend: backend)
   }
 
   /// A key's latest value. Setting `nil` removes the key. Writing an equal value is a change; removing an absent key is not.
@@ -28,8 +28,8 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
   /// - Complexity: O(1), plus the calls.
   @inlinable
   public subscript(key: Key) -> Value? {
-    get { chain.read(at: key) }
-    set { chain.write(newValue, at: key) }
+    get { store.read(at: key) }
+    set { store.write(newValue, at: key) }
   }
 
   /// Makes any number of edits as one change, which nobody sees a part of.
@@ -37,33 +37,33 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
   /// Other writers wait while `body` runs, and readers get the old contents. If `body` throws, nothing changes. Touching
   /// the dictionary itself inside `body` stops the program.
   @inlinable @discardableResult
-  public func modify<Result>(_ body: (inout Editor) throws -> Result) rethrows -> Result { try chain.modify(body) }
+  public func modify<Result>(_ body: (inout Editor) throws -> Result) rethrows -> Result { try store.modify(body) }
 
   /// Replaces the contents and tells nobody, so it is only for a dictionary that has never been read or followed.
-  package func preload(_ contents: [Key: Value]) { chain.read { chain.contents = contents } }
+  package func preload(_ contents: [Key: Value]) { store.read { store.contents = contents } }
 
   /// The dictionary, for those who may read and follow it but not write it.
   @inlinable
-  public var readOnly: ReadOnlyDictionary<Key, Value> { ReadOnlyDictionary(chain) }
+  public var readOnly: ReadOnlyDictionary<Key, Value> { ReadOnlyDictionary(store) }
 
   /// `true` with a key's first subscription and `false` after its last, as ``KeyedEmitter/demand`` has it. Those through
   /// ``value(for:)`` count; those to every key, and tracked reads, do not. A handler may write the key.
-  public var demand: Events<(key: Key, isObserved: Bool)> { chain.demand }
+  public var demand: Events<(key: Key, isObserved: Bool)> { store.demand }
 
   /// Ends all of the owner's subscriptions, those to derived values too. Given one of this dictionary's tokens, it cancels
   /// that.
-  public func unsubscribe(_ owner: AnyObject) { chain.unsubscribe(owner) }
+  public func unsubscribe(_ owner: AnyObject) { store.unsubscribe(owner) }
 
   /// Ends the subscriptions, once the changes so far have arrived. The dictionary can still be read and written, and a new
   /// subscription gets the contents and then ends.
-  public func finish() { chain.finish() }
+  public func finish() { store.finish() }
 
   /// Finishes, and returns when the handlers have had every change, even if the task is cancelled.
   ///
   /// It does not wait for streams to be read, nor for a handler that is itself waiting for the caller.
   public func finishAndWait() async {
     finish()
-    _ = await chain.waitForHandlers(isCancellable: false)
+    _ = await store.waitForHandlers(isCancellable: false)
   }
 
   /// Returns when the handlers have had every change that was made before the call. Later changes are not waited for. Nor
@@ -71,7 +71,7 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
   ///
   /// - Returns: `false` if the task is cancelled, or if a handler was left out since it is itself waiting for the caller.
   @discardableResult
-  public nonisolated(nonsending) func drain() async -> Bool { await chain.waitForHandlers(isCancellable: true) }
+  public nonisolated(nonsending) func drain() async -> Bool { await store.waitForHandlers(isCancellable: true) }
 }
 
 /// The members of ``ReadOnlyDictionary``.
@@ -113,7 +113,7 @@ extension ObservableDictionary: CustomStringConvertible, CustomDebugStringConver
 
   /// Who is subscribed: each one's key, owner's type, delivery and backlog.
   public var debugDescription: String {
-    describe(self, subscribers: chain.byKey.descriptions() + chain.everyKey.descriptions(unkeyed: "every key"))
+    describe(self, subscribers: store.byKey.descriptions() + store.everyKey.descriptions(unkeyed: "every key"))
   }
 }
 

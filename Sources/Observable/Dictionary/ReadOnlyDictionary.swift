@@ -1,42 +1,42 @@
 /// An ``ObservableDictionary``, for those who may read and follow it but not write it. It keeps the dictionary alive.
 public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sendable {
   @usableFromInline
-  let chain: DictionaryChain<Key, Value>
+  let store: DictionaryStore<Key, Value>
   /// What keeps the dictionary up to date, if that must live as long as this does.
   @usableFromInline
   let keeper: (any AnyObject & Sendable)?
 
   @inlinable
-  init(_ chain: DictionaryChain<Key, Value>, keeper: (any AnyObject & Sendable)? = nil) {
-    (self.chain, self.keeper) = (chain, keeper)
+  init(_ store: DictionaryStore<Key, Value>, keeper: (any AnyObject & Sendable)? = nil) {
+    (self.store, self.keeper) = (store, keeper)
   }
 
   /// A key's latest value. In a handler, this may be later than the change that is being delivered.
   @inlinable
-  public subscript(key: Key) -> Value? { chain.read(at: key) }
+  public subscript(key: Key) -> Value? { store.read(at: key) }
 
   /// How many keys there are.
-  public var count: Int { chain.read { chain.contents.count } }
+  public var count: Int { store.read { store.contents.count } }
 
   /// A copy of the contents at one moment.
   ///
   /// - Complexity: O(*n*), during which writers wait.
   @inlinable
-  public var snapshot: [Key: Value] { chain.read(chain.copyUnderLock) }
+  public var snapshot: [Key: Value] { store.read(store.copyUnderLock) }
 
   /// A key's value now, and then each change of it. `nil` means that the key is absent.
   ///
   /// The first call takes its turn among the changes, so an immediate handler has had it when `subscribe` returns, unless
   /// a change is being delivered.
-  public func events(key: Key) -> Events<Value?> { chain.events(key: key).keeping(keeper) }
+  public func events(key: Key) -> Events<Value?> { store.events(key: key).keeping(keeper) }
 
   /// A key's value, to derive others from and to track. The dictionary counts as one box, so a value that is combined from
   /// several keys never shows half a `modify`.
   @inlinable
   public func value(for key: Key) -> ReadOnlyValue<Value?> {
     ReadOnlyValue(
-      chain.formula(for: key), sources: chain, shortcut: ({ [chain] in chain.read(at: key) }, 0),
-      ownEvents: ReadOnlyDictionary(chain).events(key: key)
+      store.formula(for: key), sources: store, shortcut: ({ [store] in store.read(at: key) }, 0),
+      ownEvents: ReadOnlyDictionary(store).events(key: key)
     ).keeping(keeper)
   }
 
@@ -44,11 +44,11 @@ public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sen
   ///
   /// A stream of these drops as any stream does, and its reader's copy is then wrong. For a receiver that may be slow, use
   /// ``mergedChanges()``.
-  public var changes: Events<DictionaryChanges<Key, Value>> { chain.changes.keeping(keeper) }
+  public var changes: Events<DictionaryChanges<Key, Value>> { store.changes.keeping(keeper) }
 
   /// As ``changes``, with only these keys. A change of none of them is left out, and a key that is named twice counts once.
   public func changes(keys: some Sequence<Key>) -> Events<DictionaryChanges<Key, Value>> {
-    chain.changes(keys: keys).keeping(keeper)
+    store.changes(keys: keys).keeping(keeper)
   }
 
   /// A stream for a receiver that may be slow. Each element is all that has changed since the one before, and the first is

@@ -18,7 +18,7 @@ extension Events {
     on actor: A, bufferingPolicy: BufferingPolicy = .unbounded,
     _ handler: @escaping @Sendable (isolated A, Value) async -> Void
   ) -> ObserverToken {
-    subscribe(through: Door.shared(by: actor), bufferingPolicy, owner: actor, handler: handler)
+    subscribe(through: ActorProxy.shared(by: actor), bufferingPolicy, owner: actor, handler: handler)
   }
 
   /// Calls `handler` on the queue with each value, until the token is cancelled or released.
@@ -30,7 +30,7 @@ extension Events {
     on queue: DispatchQueue, bufferingPolicy: BufferingPolicy = .unbounded,
     _ handler: @escaping @Sendable (Value) -> Void
   ) -> ObserverToken {
-    subscribe(by: QueueCourier(queue: queue), bufferingPolicy, owner: nil) { handler($1) }
+    subscribe(by: QueueScheduler(queue: queue), bufferingPolicy, owner: nil) { handler($1) }
   }
 
   /// Calls `handler` on the main actor with each value, until the token is cancelled or released.
@@ -41,7 +41,7 @@ extension Events {
   public func subscribeOnMain(
     bufferingPolicy: BufferingPolicy, _ handler: @escaping @MainActor (Value) async -> Void
   ) -> ObserverToken {
-    subscribe(through: Door(MainActor.shared), bufferingPolicy, owner: nil) { (_: isolated MainActor, value) in
+    subscribe(through: ActorProxy(MainActor.shared), bufferingPolicy, owner: nil) { (_: isolated MainActor, value) in
       await handler(value)
     }
   }
@@ -51,7 +51,7 @@ extension Events {
   public func subscribeOnMain<Owner: AnyObject & Sendable>(
     _ owner: Owner, bufferingPolicy: BufferingPolicy, _ handler: @escaping @MainActor (Owner, Value) async -> Void
   ) -> ObserverToken {
-    subscribe(through: Door(MainActor.shared), bufferingPolicy, owner: owner) {
+    subscribe(through: ActorProxy(MainActor.shared), bufferingPolicy, owner: owner) {
       [weak owner] (_: isolated MainActor, value) in
       if let owner { await handler(owner, value) }
     }
@@ -62,7 +62,7 @@ extension Events {
   public func subscribeOnMain(bufferingPolicy: BufferingPolicy, _ handler: @escaping @MainActor (Value) -> Void)
     -> ObserverToken
   {
-    subscribe(by: MainCourier(), bufferingPolicy, owner: nil, handler: assumingMainActor { handler($1) })
+    subscribe(by: MainActorScheduler(), bufferingPolicy, owner: nil, handler: assumingMainActor { handler($1) })
   }
 
   /// The same, with an owner.
@@ -71,7 +71,7 @@ extension Events {
     _ owner: Owner, bufferingPolicy: BufferingPolicy, _ handler: @escaping @MainActor (Owner, Value) -> Void
   ) -> ObserverToken {
     subscribe(
-      by: MainCourier(), bufferingPolicy, owner: owner,
+      by: MainActorScheduler(), bufferingPolicy, owner: owner,
       handler: assumingMainActor { handler(unsafeDowncast($0!, to: Owner.self), $1) })
   }
 
@@ -95,18 +95,19 @@ extension Events {
 
   @inlinable
   func subscribe(
-    by courier: any Courier, _ policy: BufferingPolicy, owner: AnyObject?,
+    by scheduler: any Scheduler, _ policy: BufferingPolicy, owner: AnyObject?,
     handler: @escaping (AnyObject?, Value) -> Void
   ) -> ObserverToken {
-    let mailbox = CourierMailbox(policy, courier: courier, owner: owner, handler: handler)
+    let mailbox = ScheduledMailbox(policy, scheduler: scheduler, owner: owner, handler: handler)
     return connect(mailbox, owner: owner, mailbox.makeSink())
   }
 
   @inlinable
   func subscribe<Place: Actor>(
-    through door: Door, _ policy: BufferingPolicy, owner: AnyObject?, handler: @escaping ActorMailbox<Place, Value>.Call
+    through proxy: ActorProxy, _ policy: BufferingPolicy, owner: AnyObject?,
+    handler: @escaping ActorMailbox<Place, Value>.Call
   ) -> ObserverToken {
-    let mailbox = ActorMailbox(policy, door: door, owner: owner, handler: handler)
+    let mailbox = ActorMailbox(policy, proxy: proxy, owner: owner, handler: handler)
     return connect(mailbox, owner: owner, mailbox.makeSink())
   }
 }

@@ -35,7 +35,7 @@ public struct Events<Value: Sendable>: Sendable {
   {
     if case .immediate = delivery, source.isDirect { return ObserverToken(source.add(Entry(handler: handler))) }
     if case .immediate = delivery, source.isBare { return connectAlone(Sink(handler)) }
-    return subscribe(by: courier(for: delivery), owner: nil) { handler($1) }
+    return subscribe(by: scheduler(for: delivery), owner: nil) { handler($1) }
   }
 
   /// Calls `handler` with the owner and each value, where `delivery` says.
@@ -46,7 +46,7 @@ public struct Events<Value: Sendable>: Sendable {
     if case .immediate = delivery, source.isDirect {
       return ObserverToken(source.add(Entry(owner: owner, handler: handler)), isDetached: true)
     }
-    return subscribe(by: courier(for: delivery, owner: owner), owner: owner) { handler($0 as! Owner, $1) }
+    return subscribe(by: scheduler(for: delivery, owner: owner), owner: owner) { handler($0 as! Owner, $1) }
   }
 
   /// Calls `handler` on the main actor with each value, until the token is cancelled or released.
@@ -55,7 +55,7 @@ public struct Events<Value: Sendable>: Sendable {
   /// source is still queued. Every other call is queued, in order and without a bound.
   @inlinable
   public func subscribeOnMain(_ handler: @escaping @MainActor (Value) -> Void) -> ObserverToken {
-    subscribe(by: source.origin.eagerMainCourier(for: nil), owner: nil, handler: assumingMainActor { handler($1) })
+    subscribe(by: source.origin.eagerMainScheduler(for: nil), owner: nil, handler: assumingMainActor { handler($1) })
   }
 
   /// As ``subscribeOnMain(_:)``, with an owner.
@@ -64,7 +64,7 @@ public struct Events<Value: Sendable>: Sendable {
     _ owner: Owner, _ handler: @escaping @MainActor (Owner, Value) -> Void
   ) -> ObserverToken {
     subscribe(
-      by: source.origin.eagerMainCourier(for: owner), owner: owner,
+      by: source.origin.eagerMainScheduler(for: owner), owner: owner,
       handler: assumingMainActor { handler(unsafeDowncast($0!, to: Owner.self), $1) })
   }
 
@@ -80,20 +80,20 @@ public struct Events<Value: Sendable>: Sendable {
   }
 
   @usableFromInline
-  func courier(for delivery: Delivery, owner: AnyObject? = nil) -> (any Courier)? {
-    delivery.courier(parties: source.origin.parties(with: owner))
+  func scheduler(for delivery: Delivery, owner: AnyObject? = nil) -> (any Scheduler)? {
+    delivery.scheduler(parties: source.origin.parties(with: owner))
   }
 
-  /// Without a courier, the handler is called at once. It is given the owner, if there is one.
+  /// Without a scheduler, the handler is called at once. It is given the owner, if there is one.
   @inlinable @inline(__always)
-  func subscribe(by courier: (any Courier)?, owner: AnyObject?, handler: @escaping (AnyObject?, Value) -> Void)
+  func subscribe(by scheduler: (any Scheduler)?, owner: AnyObject?, handler: @escaping (AnyObject?, Value) -> Void)
     -> ObserverToken
   {
-    guard let courier else {
+    guard let scheduler else {
       let subscription = Subscription(owner: owner)
       return connect(subscription, owner: owner, subscription.makeImmediateSink(handler, Inlet(subscription)))
     }
-    let mailbox = CourierMailbox(nil, courier: courier, owner: owner, handler: handler)
+    let mailbox = ScheduledMailbox(nil, scheduler: scheduler, owner: owner, handler: handler)
     return connect(mailbox, owner: owner, mailbox.makeSinkOfTrips())
   }
 

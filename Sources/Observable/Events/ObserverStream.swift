@@ -22,7 +22,7 @@ public struct ObserverStream<Element: Sendable>: AsyncSequence, Sendable {
     @usableFromInline
     let stream: ObserverStream
     @usableFromInline
-    var pace: Pace = Pace()
+    var slice: TimeSlice = TimeSlice()
 
     /// The next value, or `nil` once the stream has ended.
     @inlinable
@@ -31,13 +31,13 @@ public struct ObserverStream<Element: Sendable>: AsyncSequence, Sendable {
     /// The next value, or `nil` at the end, without leaving the caller's actor.
     @inlinable
     public mutating func next(isolation actor: isolated (any Actor)?) async -> Element? {
-      pace.countCall()
-      if pace.isOver {
+      slice.countCall()
+      if slice.isOver {
         await Task.yield()
-        pace = Pace()
+        slice = TimeSlice()
       }
       if let value = stream.take() { return value }
-      defer { pace = Pace() }
+      defer { slice = TimeSlice() }
       return await stream.wait(timeout: nil, isolation: actor)
     }
   }

@@ -1,28 +1,28 @@
-/// A mailbox, as the crew sees it.
-protocol Errand: AnyObject, Sendable {
-  func run(by worker: CrewWorker) async
+/// A mailbox, as the pool sees it.
+protocol ReadyMailbox: AnyObject, Sendable {
+  func run(by worker: PoolWorker) async
 }
 
 /// The few tasks that call the handlers of all ``ActorMailbox``es.
 ///
 /// Mailboxes that have values wait in one line. A worker takes them in turn and hops from actor to actor, which needs no
 /// trip through the scheduler while the actor is free. A handler may suspend or block for ever, so as long as the line is
-/// not empty, a *spare* worker is on its way. That also lets a worker rest whenever its pace is over: the spare takes
-/// over, behind whatever else the pool has to do. `Tests/Spin/crew.pml` models this.
-final class Crew: @unchecked Sendable {
-  static let shared: Crew = Crew()
+/// not empty, a *spare* worker is on its way. That also lets a worker rest whenever its time slice is over: the spare takes
+/// over, behind whatever else the pool has to do. `Tests/Spin/pool.pml` models this.
+final class ActorPool: @unchecked Sendable {
+  static let shared: ActorPool = ActorPool()
 
   /// More workers than this end when they have nothing to do.
   private static var mostResting: Int { 16 }
 
   private let lock: Lock = Lock()
-  @exclusivity(unchecked) private var line: Fifo<any Errand> = Fifo()
+  @exclusivity(unchecked) private var line: Fifo<any ReadyMailbox> = Fifo()
   @exclusivity(unchecked) private var hasSpare: Bool = false
   @exclusivity(unchecked) private var resting: [CheckedContinuation<Bool, Never>] = []
 
-  func add(_ errand: any Errand) {
+  func add(_ mailbox: any ReadyMailbox) {
     lock.lock()
-    line.append(errand)
+    line.append(mailbox)
     unlockAndSendForSpare()
   }
 
@@ -31,25 +31,25 @@ final class Crew: @unchecked Sendable {
     hasSpare = true
     let spare = resting.popLast()
     lock.unlock()
-    if let spare { spare.resume(returning: true) } else { Task.detached { await CrewWorker().run(self.work) } }
+    if let spare { spare.resume(returning: true) } else { Task.detached { await PoolWorker().run(self.work) } }
   }
 
-  private func next(asSpare isSpare: Bool) -> (any Errand)? {
+  private func next(asSpare isSpare: Bool) -> (any ReadyMailbox)? {
     lock.lock()
     if isSpare { hasSpare = false }
-    let errand = line.popFirst()
+    let mailbox = line.popFirst()
     unlockAndSendForSpare()
-    return errand
+    return mailbox
   }
 
   /// A worker whose task a handler has cancelled ends, so that no other call inherits that.
-  @Sendable private func work(as worker: CrewWorker) async {
+  @Sendable private func work(as worker: PoolWorker) async {
     repeat {
-      worker.pace = Pace()
-      var errand = next(asSpare: true)
-      while errand != nil {
-        await errand.take()?.run(by: worker)
-        if !worker.pace.isOver, !Task.isCancelled { errand = next(asSpare: false) }
+      worker.slice = TimeSlice()
+      var mailbox = next(asSpare: true)
+      while mailbox != nil {
+        await mailbox.take()?.run(by: worker)
+        if !worker.slice.isOver, !Task.isCancelled { mailbox = next(asSpare: false) }
       }
       if Task.isCancelled { return }
     } while await rest()

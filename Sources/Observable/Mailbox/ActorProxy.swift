@@ -1,20 +1,20 @@
 /// The way into one actor, for all its mailboxes. It sees to it that they do not keep the actor alive.
 ///
-/// Code that is isolated to an actor holds it. The door shares the actor's executor and does not hold it, so a turn can
+/// Code that is isolated to an actor holds it. The proxy shares the actor's executor and does not hold it, so a turn can
 /// stay there and still let go between calls. But a worker must hold the actor on its way in, and the runtime holds it
 /// while it works through jobs that had to queue. Under load those would overlap for ever. So one worker at a time is on
 /// its way, and one that queued behind a turn which has since ended goes round again, which leaves a gap.
 @usableFromInline
-actor Door {
+actor ActorProxy {
   enum Departure {
     case now, later, actorIsGone
   }
 
   private struct Listing {
-    weak var door: Door?
+    weak var proxy: ActorProxy?
   }
 
-  private static let doors: Guarded<[ObjectIdentifier: Listing]> = Guarded([:])
+  private static let proxies: Guarded<[ObjectIdentifier: Listing]> = Guarded([:])
 
   @usableFromInline
   nonisolated let unownedExecutor: UnownedSerialExecutor
@@ -25,11 +25,11 @@ actor Door {
   private let lock: Lock = Lock()
   /// The mailbox whose worker is on its way in, or is to be next.
   @exclusivity(unchecked) private nonisolated(unsafe) var first: ObjectIdentifier?
-  @exclusivity(unchecked) private nonisolated(unsafe) var others: Fifo<any Errand> = Fifo()
+  @exclusivity(unchecked) private nonisolated(unsafe) var others: Fifo<any ReadyMailbox> = Fifo()
   /// How many turns are running or suspended.
   @exclusivity(unchecked) private nonisolated(unsafe) var turnCount: Int = 0
 
-  /// The main actor never dies, so each of its mailboxes may have a door of its own.
+  /// The main actor never dies, so each of its mailboxes may have a proxy of its own.
   @usableFromInline
   init(_ actor: any Actor) {
     (unownedExecutor, identity) = (actor.unownedExecutor, ObjectIdentifier(actor))
@@ -37,64 +37,64 @@ actor Door {
   }
 
   @usableFromInline
-  static func shared(by actor: any Actor) -> Door {
-    let new = Door(actor)
-    var known: (door: Door?, actor: AnyObject?)
+  static func shared(by actor: any Actor) -> ActorProxy {
+    let new = ActorProxy(actor)
+    var known: (proxy: ActorProxy?, actor: AnyObject?)
     defer { extendLifetime((new, known)) }  // A deinit takes the lock.
-    return doors.withLock { doors in
-      known.door = doors[new.identity]?.door
-      known.actor = known.door?.actor.object
-      if let door = known.door, known.actor != nil { return door }
-      doors[new.identity] = Listing(door: new)
+    return proxies.withLock { proxies in
+      known.proxy = proxies[new.identity]?.proxy
+      known.actor = known.proxy?.actor.object
+      if let proxy = known.proxy, known.actor != nil { return proxy }
+      proxies[new.identity] = Listing(proxy: new)
       return new
     }
   }
 
   deinit {
-    var successor: Door?
-    Self.doors.withLock { [identity] doors in
-      successor = doors[identity]?.door
-      if successor == nil { doors[identity] = nil }
-      doors.shrinkIfSparse()
+    var successor: ActorProxy?
+    Self.proxies.withLock { [identity] proxies in
+      successor = proxies[identity]?.proxy
+      if successor == nil { proxies[identity] = nil }
+      proxies.shrinkIfSparse()
     }
     extendLifetime(successor)
   }
 
-  /// Before the worker sets out. A mailbox that must wait is given back to the crew when its time has come.
-  nonisolated func send(_ worker: CrewWorker, for errand: any Errand) -> Departure {
+  /// Before the worker sets out. A mailbox that must wait is given back to the pool when its time has come.
+  nonisolated func send(_ worker: PoolWorker, for mailbox: any ReadyMailbox) -> Departure {
     let mayGo = lock.withLock {
-      guard first == nil || first == ObjectIdentifier(errand) else {
-        others.append(errand)
+      guard first == nil || first == ObjectIdentifier(mailbox) else {
+        others.append(mailbox)
         return false
       }
-      (first, worker.isBehindATurn) = (ObjectIdentifier(errand), turnCount > 0)
+      (first, worker.isBehindATurn) = (ObjectIdentifier(mailbox), turnCount > 0)
       return true
     }
     guard mayGo else { return .later }
-    (worker.actor, worker.errand) = (actor.object, ObjectIdentifier(errand))
+    (worker.actor, worker.mailbox) = (actor.object, ObjectIdentifier(mailbox))
     if worker.actor != nil { return .now }
-    if let next = lock.withLock(advanceUnderLock) { Crew.shared.add(next) }
+    if let next = lock.withLock(advanceUnderLock) { ActorPool.shared.add(next) }
     return .actorIsGone
   }
 
   /// When it has arrived. Returns whether it may take a turn, and then ``leave()`` must follow.
   @usableFromInline
-  func admit(_ worker: CrewWorker) -> Bool {
+  func admit(_ worker: PoolWorker) -> Bool {
     worker.actor = nil
-    let (isAdmitted, next): (Bool, (any Errand)?) = lock.withLock {
+    let (isAdmitted, next): (Bool, (any ReadyMailbox)?) = lock.withLock {
       if worker.isBehindATurn, turnCount == 0 { return (false, nil) }
       turnCount += 1
       return (true, advanceUnderLock())
     }
-    if let next { Crew.shared.add(next) }
-    if !isAdmitted { worker.pace = Pace(isOver: true) }  // The runtime lets go only when this worker suspends.
+    if let next { ActorPool.shared.add(next) }
+    if !isAdmitted { worker.slice = TimeSlice(isOver: true) }  // The runtime lets go only when this worker suspends.
     return isAdmitted
   }
 
   @usableFromInline
   func leave() { lock.withLock { turnCount -= 1 } }
 
-  private nonisolated func advanceUnderLock() -> (any Errand)? {
+  private nonisolated func advanceUnderLock() -> (any ReadyMailbox)? {
     let next = others.isEmpty ? nil : others.popFirst()
     first = next.map { ObjectIdentifier($0) }
     return next

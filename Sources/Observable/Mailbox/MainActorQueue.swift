@@ -1,16 +1,16 @@
 import Synchronization
 
-/// Runs one subscription's calls on the main actor. The calls of all these couriers wait in one line.
+/// Runs one subscription's calls on the main actor. The calls of all these schedulers wait in one line.
 ///
 /// They run in a task, not a block on the main queue: in a program without a main run loop, only a task lets a cast
 /// find a main-actor conformance. Calls that arrive together share one.
 @usableFromInline
-final class MainCourier: Courier, @unchecked Sendable {
+final class MainActorScheduler: Scheduler, @unchecked Sendable {
   /// Whether a sender on the main actor makes the call at once, provided that none waits for one of its parties.
   @usableFromInline
   enum Shortcut {
     case never, always
-    /// Not inside another call of this courier.
+    /// Not inside another call of this scheduler.
     case unlessNested
   }
 
@@ -35,9 +35,9 @@ final class MainCourier: Courier, @unchecked Sendable {
   /// Makes the call at once if it may, and returns whether it did.
   @usableFromInline
   func takeShortcut(_ call: () -> Void) -> Bool {
-    let line = Line.shared
+    let line = MainActorQueue.shared
     guard MainThread.isOnMainActor, shortcut == .always || runningCount == 0,
-      line.lock.withLock({ !parties.contains { line.busyCouriers[$0] != nil } })
+      line.lock.withLock({ !parties.contains { line.busySchedulers[$0] != nil } })
     else { return false }
     run(call)
     return true
@@ -48,7 +48,7 @@ final class MainCourier: Courier, @unchecked Sendable {
 
   @usableFromInline
   func deliver(_ call: @escaping @Sendable () -> Void) {
-    let line = Line.shared
+    let line = MainActorQueue.shared
     line.lock.withLock {
       if waitingCount.add(1, ordering: .relaxed).oldValue == 0 { line.count(1, for: parties) }
       line.calls.append((self, call))
@@ -58,15 +58,15 @@ final class MainCourier: Courier, @unchecked Sendable {
   }
 
   @MainActor
-  private static func runWaiting(in line: Line) {
-    var calls: [(MainCourier, () -> Void)] = []
+  private static func runWaiting(in line: MainActorQueue) {
+    var calls: [(MainActorScheduler, () -> Void)] = []
     line.lock.withLock { swap(&calls, &line.calls) }
     calls.reverse()
-    while let (courier, call) = calls.popLast() {
-      if courier.waitingCount.subtract(1, ordering: .relaxed).newValue == 0 {
-        line.lock.withLock { line.count(-1, for: courier.parties) }
+    while let (scheduler, call) = calls.popLast() {
+      if scheduler.waitingCount.subtract(1, ordering: .relaxed).newValue == 0 {
+        line.lock.withLock { line.count(-1, for: scheduler.parties) }
       }
-      courier.run(call)
+      scheduler.run(call)
     }
   }
 
@@ -77,20 +77,20 @@ final class MainCourier: Courier, @unchecked Sendable {
     runningCount -= 1
   }
 
-  private final class Line: @unchecked Sendable {
-    static let shared: Line = Line()
+  private final class MainActorQueue: @unchecked Sendable {
+    static let shared: MainActorQueue = MainActorQueue()
 
     let lock: Lock = Lock()
-    @exclusivity(unchecked) var calls: [(MainCourier, () -> Void)] = []
-    /// For each party, how many of its couriers have a call in the line.
-    private(set) var busyCouriers: [ObjectIdentifier: Int] = [:]
+    @exclusivity(unchecked) var calls: [(MainActorScheduler, () -> Void)] = []
+    /// For each party, how many of its schedulers have a call in the line.
+    private(set) var busySchedulers: [ObjectIdentifier: Int] = [:]
 
     func count(_ change: Int, for parties: [ObjectIdentifier]) {
       for party in parties {
-        let count = busyCouriers[party, default: 0] + change
-        busyCouriers[party] = count == 0 ? nil : count
+        let count = busySchedulers[party, default: 0] + change
+        busySchedulers[party] = count == 0 ? nil : count
       }
-      busyCouriers.shrinkIfSparse()
+      busySchedulers.shrinkIfSparse()
     }
   }
 }

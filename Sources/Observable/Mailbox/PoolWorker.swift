@@ -1,24 +1,24 @@
 import Synchronization
 
-/// One task of the crew. Only that task writes it.
+/// One task of the pool. Only that task writes it.
 @usableFromInline
-final class CrewWorker: @unchecked Sendable {
+final class PoolWorker: @unchecked Sendable {
   @usableFromInline @exclusivity(unchecked)
-  var pace: Pace = Pace()
+  var slice: TimeSlice = TimeSlice()
   /// The actor that it is on its way to, and whether a turn was running there when it set out.
   @exclusivity(unchecked) var actor: AnyObject?
   @exclusivity(unchecked) var isBehindATurn: Bool = false
 
-  private let errandBits: Atomic<ObjectIdentifier?> = Atomic(nil)
+  private let mailboxBits: Atomic<ObjectIdentifier?> = Atomic(nil)
   fileprivate let callNumber: Atomic<Int> = Atomic(0)
   @exclusivity(unchecked) private var binding: TaskSlot<Call>.Binding?
 
-  var errand: ObjectIdentifier? {
-    get { errandBits.load(ordering: .acquiring) }
-    set { errandBits.store(newValue, ordering: .releasing) }
+  var mailbox: ObjectIdentifier? {
+    get { mailboxBits.load(ordering: .acquiring) }
+    set { mailboxBits.store(newValue, ordering: .releasing) }
   }
 
-  func run(_ body: @Sendable (CrewWorker) async -> Void) async {
+  func run(_ body: @Sendable (PoolWorker) async -> Void) async {
     await Call.slot.bind(Call(worker: self)) {
       binding = $0
       await body(self)
@@ -35,11 +35,11 @@ final class CrewWorker: @unchecked Sendable {
   }
 }
 
-/// One call of a handler by the crew, as the call's own task knows it, and every task that the call starts.
+/// One call of a handler by the pool, as the call's own task knows it, and every task that the call starts.
 struct Call: Sendable {
   fileprivate static let slot: TaskSlot<Call> = TaskSlot()
 
-  let worker: CrewWorker
+  let worker: PoolWorker
   fileprivate var number: Int = 0
 
   /// The call that this task belongs to, if it is still running. It certainly waits for this task, unless an unstructured
@@ -50,7 +50,7 @@ struct Call: Sendable {
 
   /// The mailbox, as long as the call is running.
   var mailbox: ObjectIdentifier? {
-    let mailbox = worker.errand
+    let mailbox = worker.mailbox
     return number & 1 == 1 && worker.callNumber.load(ordering: .acquiring) == number ? mailbox : nil
   }
 }

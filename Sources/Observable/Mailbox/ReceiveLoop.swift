@@ -1,6 +1,6 @@
 /// Says when a receiver that never runs out of values should let its actor, queue or thread do other work.
 @usableFromInline
-struct Pace {
+struct TimeSlice {
   @usableFromInline
   let end: UInt64
   @usableFromInline
@@ -22,7 +22,7 @@ struct Pace {
 
 /// One stay of a mailbox's handler on an actor or a queue: the loop that empties a mailbox, but for the call itself.
 @usableFromInline
-struct Turn<Value: Sendable> {
+struct ReceiveLoop<Value: Sendable> {
   @usableFromInline
   let mailbox: Mailbox<Value>
   @usableFromInline
@@ -40,10 +40,10 @@ struct Turn<Value: Sendable> {
   /// Ends the call before, and gives the value for the next. The handler may be used until this is called again, which it
   /// must be until it returns `nil`.
   @inlinable @inline(__always)
-  mutating func next(at pace: inout Pace) -> Value? {
+  mutating func next(at slice: inout TimeSlice) -> Value? {
     while true {
-      if call != 0 { pace.countCall() }
-      var step = Mailbox<Value>.Step(isForHandler: true, takes: call == 0 || !pace.isOver, call: call)
+      if call != 0 { slice.countCall() }
+      var step = Mailbox<Value>.Step(isForHandler: true, takes: call == 0 || !slice.isOver, call: call)
       mailbox.advance(&step)
       (call, hasMore) = (step.call, step.hasMore)
       guard let value = step.value else { return nil }

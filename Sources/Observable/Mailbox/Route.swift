@@ -6,25 +6,25 @@ import Synchronization
 final class Route<Value>: Subscription, @unchecked Sendable {
   private let handler: (AnyObject, Value) -> Void
   @usableFromInline
-  let hasCourier: Atomic<Bool> = Atomic(false)
+  let hasScheduler: Atomic<Bool> = Atomic(false)
   /// The lock guards it.
-  private var courier: (any Courier)?
+  private var scheduler: (any Scheduler)?
 
   @usableFromInline
-  init(_ observer: AnyObject, courier: (any Courier)?, handler: @escaping (AnyObject, Value) -> Void) {
+  init(_ observer: AnyObject, scheduler: (any Scheduler)?, handler: @escaping (AnyObject, Value) -> Void) {
     self.handler = handler
     super.init(owner: observer)
-    reroute(to: courier)
+    reroute(to: scheduler)
   }
 
   @inlinable @inline(__always)
-  var isImmediate: Bool { !hasCourier.load(ordering: .acquiring) }
+  var isImmediate: Bool { !hasScheduler.load(ordering: .acquiring) }
 
   @usableFromInline
   func send(_ value: Value) {
     let value = Unchecked(value)  // The client chose the delivery.
-    if let courier = lock.withLock({ courier }) {
-      courier.deliver { self.call(value.value) }
+    if let scheduler = lock.withLock({ scheduler }) {
+      scheduler.deliver { self.call(value.value) }
     } else {
       call(value.value)
     }
@@ -40,10 +40,10 @@ final class Route<Value>: Subscription, @unchecked Sendable {
 
   /// For an observer that is added again.
   @usableFromInline
-  func reroute(to courier: (any Courier)?) {
+  func reroute(to scheduler: (any Scheduler)?) {
     _ = lock.withLock {
-      hasCourier.store(courier != nil, ordering: .releasing)
-      return exchange(&self.courier, with: courier)
+      hasScheduler.store(scheduler != nil, ordering: .releasing)
+      return exchange(&self.scheduler, with: scheduler)
     }
   }
 }

@@ -2,7 +2,7 @@ import Dispatch
 
 /// Takes a call away from the sender, to run it somewhere else. Its description names that place.
 @usableFromInline
-protocol Courier: AnyObject, Sendable, CustomStringConvertible {
+protocol Scheduler: AnyObject, Sendable, CustomStringConvertible {
   func deliver(_ call: @escaping @Sendable () -> Void)
 
   /// Returns a way to deliver this call again and again without allocating.
@@ -10,19 +10,19 @@ protocol Courier: AnyObject, Sendable, CustomStringConvertible {
 }
 
 extension Delivery {
-  /// What takes the calls there, if they go anywhere. ``MainCourier`` says what the parties are for.
+  /// What takes the calls there, if they go anywhere. ``MainActorScheduler`` says what the parties are for.
   @usableFromInline
-  func courier(parties: @autoclosure () -> [ObjectIdentifier]) -> (any Courier)? {
+  func scheduler(parties: @autoclosure () -> [ObjectIdentifier]) -> (any Scheduler)? {
     switch self {
     case .immediate: nil
-    case .queue(let queue): QueueCourier(queue: queue)
-    case .mainActor: MainCourier(parties: parties())
+    case .queue(let queue): QueueScheduler(queue: queue)
+    case .mainActor: MainActorScheduler(parties: parties())
     }
   }
 }
 
 @usableFromInline
-final class QueueCourier: Courier {
+final class QueueScheduler: Scheduler {
   private let queue: DispatchQueue
 
   @usableFromInline

@@ -64,7 +64,7 @@ class Cell: @unchecked Sendable {
 
   /// No lock is held.
   func didLeaveGraph() {
-    if let feed = feed.take() { formula?.chain?.stop(feed) }
+    if let feed = feed.take() { formula?.store?.stop(feed) }
   }
 
   final var inputCells: [Cell] { inputs.map { $0.cell.with { $0 } } }

@@ -21,7 +21,7 @@ final class Feed: @unchecked Sendable {
 
   var isCurrent: Bool { applied == committed.load(ordering: .acquiring) }
 
-  /// For a round of the source's. The graph gets the change before the source's own subscribers do, so whatever they write
+  /// For a job of the source's. The graph gets the change before the source's own subscribers do, so whatever they write
   /// comes after it.
   ///
   /// - Parameters:

@@ -8,7 +8,7 @@ final class Formula: @unchecked Sendable {
   private var storedInputs: [Formula]?
   /// Is given the cells of the inputs, and whether the new one joins a graph. It runs no code of the client's.
   let makeCell: ([Cell], _ isLive: Bool) -> Cell
-  /// The box's or the dictionary's chain, for a formula without inputs.
+  /// The box's or the dictionary's store, for a formula without inputs.
   private let source: Weak
   /// That of the first source behind it.
   let backend: Backend
@@ -32,21 +32,21 @@ final class Formula: @unchecked Sendable {
     source = Weak(nil)
   }
 
-  /// Whoever makes its cell keeps the chain alive.
-  init(of chain: ChangeChain) {
-    (storedInputs, backend, isAwaited) = ([], chain.backend, chain.rosterOfDerived != nil)
-    source = Weak(chain)
-    makeCell = { [chain = Borrowed(chain)] _, isLive in chain.with { $0.makeCell(isLive: isLive) } }
+  /// Whoever makes its cell keeps the store alive.
+  init(of store: Store) {
+    (storedInputs, backend, isAwaited) = ([], store.backend, store.rosterOfDerived != nil)
+    source = Weak(store)
+    makeCell = { [store = Borrowed(store)] _, isLive in store.with { $0.makeCell(isLive: isLive) } }
   }
 
   deinit { Teardown.release(&storedInputs) }
 
   var inputs: [Formula] { storedInputs ?? [] }
 
-  var chain: ChangeChain? { source.object.map { unsafeDowncast($0, to: ChangeChain.self) } }
+  var store: Store? { source.object.map { unsafeDowncast($0, to: Store.self) } }
 
   /// The sources behind it that are alive, without those that a `flatMap` follows for the time being.
-  var chains: [ChangeChain] { reachable(from: self, by: \.inputs).compactMap(\.chain) }
+  var stores: [Store] { reachable(from: self, by: \.inputs).compactMap(\.store) }
 
   /// Finds or makes its cell, and those of all that it needs, inputs first.
   func cell(isLive: Bool, existing: (Formula) -> Cell?, didMake: (Formula, Cell) -> Void) -> Cell {

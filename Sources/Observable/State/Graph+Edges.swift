@@ -115,7 +115,7 @@ extension Graph: Scope {
       }
     }
     for tell in tells { tell() }
-    // That takes a later round, so what both inputs stand on is not let go in between.
+    // That takes a later job, so what both inputs stand on is not let go in between.
     old.map(Self.release)
   }
 }

@@ -7,11 +7,11 @@ extension Graph {
     return other.isMerged
   }
 
-  /// After a pull has failed, which is then to be the end of this round. Its runner cannot wait for the other graph's, so
-  /// it hands that one all its work. `rest` goes on, in the place that `number` gives it among the rounds that wait.
+  /// After a pull has failed, which is then to be the end of this job. Its runner cannot wait for the other graph's, so
+  /// it hands that one all its work. `rest` goes on, in the place that `number` gives it among the jobs that wait.
   func merge(number: Int, then rest: @escaping (Graph) -> Void) {
     let (own, foreign) = blockedEdge.take()!
-    let round = Round(number: number, generation: Writer.current.with(\.generation)) {
+    let job = Job(number: number, generation: Writer.current.with(\.generation)) {
       rest(Self.structure.withLock { own.graph })
     }
     Self.structure.withLock {
@@ -20,7 +20,7 @@ extension Graph {
       if other !== self { other.lock.lock() }
       // The other's runner may have left, or have handed its work to this graph, in the meantime.
       let (kept, given) = other.runner == nil ? (self, other) : (other, self)
-      kept.takeBacklog(of: given, adding: round)
+      kept.takeBacklog(of: given, adding: job)
       given.isMerged = given !== kept
       if other !== self { other.lock.unlock() }
       lock.unlock()

@@ -1,10 +1,10 @@
 /// The live cells that are connected to each other, and the one order in which their sources' changes reach them.
 ///
-/// A round applies one change, and then pulls each outlet after it and calls its subscribers. When a pull finds an input
+/// A job applies one change, and then pulls each outlet after it and calls its subscribers. When a pull finds an input
 /// in another graph, the two become one. They never part again, but a cell leaves when it has no users.
 @usableFromInline
-final class Graph: Sequencer, @unchecked Sendable {
-  /// Guards which cells there are, and how they are connected. It is taken before any sequencer's lock.
+final class Graph: SerialQueue, @unchecked Sendable {
+  /// Guards which cells there are, and how they are connected. It is taken before any serial queue's lock.
   static let structure: Lock = Lock()
 
   /// Another graph has taken its cells. The lock guards it.
@@ -29,9 +29,9 @@ final class Graph: Sequencer, @unchecked Sendable {
     }
   }
 
-  /// The round is given the graph that the cell is in when its turn has come.
-  static func run(_ kind: Kind, at cell: Cell, _ round: @escaping (Graph) -> Void) {
-    locked(for: cell).runAndUnlock(kind) { round(structure.withLock { cell.graph }) }
+  /// The job is given the graph that the cell is in when its turn has come.
+  static func run(_ kind: Kind, at cell: Cell, _ job: @escaping (Graph) -> Void) {
+    locked(for: cell).runAndUnlock(kind) { job(structure.withLock { cell.graph }) }
   }
 
   /// For a box's cell that is being given a new result.

@@ -81,11 +81,11 @@ final class Outlet: Cell, @unchecked Sendable {
     let feeder = outlet.subscribers.connect(makeSink(listener, cell), &wiring)
     let first = isTracker ? nil : feeder
     let join: @Sendable () -> Void = { [sources = Unchecked(sources)] in
-      let number = Round.nextNumber()
+      let number = Job.nextNumber()
       Graph.run(isTracker ? .chore : .write, at: outlet) { outlet.join(listener, first, in: $0, number, sources.value) }
     }
     // The first value must include every write that can be read already, though it has yet to reach the graph.
-    if isTracker { join() } else { outlet.holdDuringSourcesRounds(Finally(join)) }
+    if isTracker { join() } else { outlet.holdDuringSourcesJobs(Finally(join)) }
   }
 
   private func admitUnderLock() -> Bool {
@@ -105,7 +105,7 @@ final class Outlet: Cell, @unchecked Sendable {
       let claim = Entry<Never>(observer: owner, attachment: Claim(self, subscription))
       if let marker = Claims.shared.table.add(claim).registration { wiring.markers.append(marker) }
     }
-    if value.isAwaited { wiring.join { value.chains.compactMap(\.rosterOfDerived) } }
+    if value.isAwaited { wiring.join { value.stores.compactMap(\.rosterOfDerived) } }
   }
 
   private func join(
@@ -122,7 +122,7 @@ final class Outlet: Cell, @unchecked Sendable {
     extendLifetime(sources)
   }
 
-  // MARK: Rounds
+  // MARK: Jobs
 
   /// After a pull.
   @inline(__always)
@@ -142,8 +142,8 @@ final class Outlet: Cell, @unchecked Sendable {
 
   // MARK: For the sources
 
-  static func unsubscribe(_ ownerOrToken: AnyObject, behind chain: ChangeChain) {
-    func isBehind(_ outlet: AnyObject?) -> Bool { (outlet as? Outlet)?.value.chains.contains { $0 === chain } == true }
+  static func unsubscribe(_ ownerOrToken: AnyObject, behind store: Store) {
+    func isBehind(_ outlet: AnyObject?) -> Bool { (outlet as? Outlet)?.value.stores.contains { $0 === store } == true }
     if let token = ownerOrToken as? ObserverToken, token.upstreams.contains(where: { isBehind($0.source) }) {
       token.cancel()
     }
@@ -159,19 +159,19 @@ final class Outlet: Cell, @unchecked Sendable {
     return cells.compactMap { $0 as? Outlet }.filter { $0.serial > 0 }.sorted { $0.serial < $1.serial }
   }
 
-  private func holdDuringSourcesRounds(_ object: AnyObject) {
+  private func holdDuringSourcesJobs(_ object: AnyObject) {
     let formulas = Graph.structure.withLock { reachable(from: self as Cell, by: \.inputCells).compactMap(\.formula) }
-    for formula in formulas { formula.chain?.holdDuringBacklog(object) }
+    for formula in formulas { formula.store?.holdDuringBacklog(object) }
   }
 }
 
 extension Outlet: Backlogged {
   func holdDuringBacklog(_ object: AnyObject) {
-    holdDuringSourcesRounds(Finally { [object = Unchecked(object)] in Graph.hold(object.value, at: self) })
+    holdDuringSourcesJobs(Finally { [object = Unchecked(object)] in Graph.hold(object.value, at: self) })
   }
 }
 
 extension Graph {
-  /// Keeps the object until the rounds that have been brought to the cell's graph have run.
-  static func hold(_ object: AnyObject, at cell: Cell) { locked(for: cell).holdDuringRoundsAndUnlock(object) }
+  /// Keeps the object until the jobs that have been brought to the cell's graph have run.
+  static func hold(_ object: AnyObject, at cell: Cell) { locked(for: cell).holdDuringJobsAndUnlock(object) }
 }

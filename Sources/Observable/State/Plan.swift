@@ -1,7 +1,7 @@
 /// The order in which a graph's last change pulled its cells, if all that decided it is still the same.
 ///
 /// The next change of the same box can go down this list, and need not follow any edge. That takes about a quarter off
-/// `derived-chain-10` and `derived-maps-100` in the benchmark. A graph has one plan, so its memory stays linear.
+/// `derived-store-10` and `derived-maps-100` in the benchmark. A graph has one plan, so its memory stays linear.
 struct Plan {
   /// The box's cell. It is absent if the plan is void.
   private var source: Borrowed<Cell>?

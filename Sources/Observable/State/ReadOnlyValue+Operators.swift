@@ -90,6 +90,6 @@ private final class Follower<Value: Sendable>: ValueCell<Value>, @unchecked Send
     let choice = choice.with { $0 }
     choice.value = nil
     // So may the transform, and the last value of a box. Once the boxes have been released, neither is needed again.
-    if choice.formula?.chains.isEmpty == true { Graph.releaseInputs(of: choice, then: releaseTransform) }
+    if choice.formula?.stores.isEmpty == true { Graph.releaseInputs(of: choice, then: releaseTransform) }
   }
 }

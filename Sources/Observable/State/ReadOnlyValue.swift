@@ -74,7 +74,7 @@ public struct ReadOnlyValue<Value: Sendable>: Sendable {
 
 extension Origin {
   @usableFromInline
-  init(of formula: Formula) { self.init(traits: .serial) { formula.chains.map(ObjectIdentifier.init) } }
+  init(of formula: Formula) { self.init(traits: .serial) { formula.stores.map(ObjectIdentifier.init) } }
 }
 
 /// Keeps the sources of several values alive.

@@ -1,9 +1,9 @@
 import Synchronization
 
 /// What a box and a dictionary have in common: state under a lock, whose changes are sent in the order of making,
-/// each in a round of its own. A subclass has the state and the subscribers.
+/// each in a job of its own. A subclass has the state and the subscribers.
 @usableFromInline
-class ChangeChain: Sequencer, @unchecked Sendable {
+class Store: SerialQueue, @unchecked Sendable {
   let backend: Backend
   /// Held throughout a `modify`, and taken before `lock`.
   @usableFromInline
@@ -156,7 +156,7 @@ class ChangeChain: Sequencer, @unchecked Sendable {
 
   // MARK: Derived values
 
-  /// What they stand on. It does not keep the chain.
+  /// What they stand on. It does not keep the store.
   @usableFromInline
   final var formula: Formula { lazyFormula.value { Formula(of: self) } }
 
@@ -177,7 +177,7 @@ class ChangeChain: Sequencer, @unchecked Sendable {
 
   final var outlets: [Outlet] { Outlet.all(after: lock.withLock { feed }) }
 
-  /// Also ends the owner's subscriptions to the values that are derived from this chain, or cancels such a token.
+  /// Also ends the owner's subscriptions to the values that are derived from this store, or cancels such a token.
   final func unsubscribeFromDerived(_ ownerOrToken: AnyObject) {
     stopIfModifying()
     if lazyFormula.isMade { Outlet.unsubscribe(ownerOrToken, behind: self) }

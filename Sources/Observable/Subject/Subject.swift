@@ -15,13 +15,13 @@ public final class Subject {
 
   /// Appends an observer, which is held weakly. Adding it again changes only its delivery.
   public func add(observer: any Observer, delivery: Delivery = .immediate) {
-    let courier = delivery.courier(parties: [ObjectIdentifier(observer)])
+    let scheduler = delivery.scheduler(parties: [ObjectIdentifier(observer)])
     func add<Concrete: Observer>(_ observer: Concrete) {
-      let route = Route<any SubjectNotification>(observer, courier: courier) { ($0 as! Concrete).notify(with: $1) }
+      let route = Route<any SubjectNotification>(observer, scheduler: scheduler) { ($0 as! Concrete).notify(with: $1) }
       let entry = Entry<any SubjectNotification>(owner: observer, attachment: route) { observer, notification in
         if route.isImmediate { observer.notify(with: notification) } else { route.send(notification) }
       }
-      (table.addUnique(entry) as! Route<any SubjectNotification>?)?.reroute(to: courier)
+      (table.addUnique(entry) as! Route<any SubjectNotification>?)?.reroute(to: scheduler)
     }
     add(observer)
   }

@@ -4,7 +4,7 @@ import Synchronization
 ///
 /// The table reports each such change as a flip, with no direction. Flips may be taken in any order and two of them undo
 /// each other, so what is announced alternates and ends on the truth, and one entry at most waits for each key.
-final class Demand<Key: Hashable & Sendable>: Sequencer, @unchecked Sendable {
+final class Demand<Key: Hashable & Sendable>: SerialQueue, @unchecked Sendable {
   typealias Change = (key: Key, isObserved: Bool)
 
   private struct News {
@@ -34,12 +34,12 @@ final class Demand<Key: Hashable & Sendable>: Sequencer, @unchecked Sendable {
   /// The keys for which `finish(key:)` is running, once for each call.
   private var finishing: [Key] = []
   private var isClosed: Bool = false
-  private var hasRound: Bool = false
+  private var hasJob: Bool = false
   /// They go when the present news has been announced.
   private var holds: [AnyObject] = []
-  /// What is observed once `unsent` has been sent. Only rounds change it.
+  /// What is observed once `unsent` has been sent. Only jobs change it.
   private var observed: [Key: Void] = [:]
-  /// Only rounds touch these. The first is in reverse.
+  /// Only jobs touch these. The first is in reverse.
   private var unsent: [Change] = []
   private var holdsOfUnsent: [AnyObject] = []
   private var announced: [Key: Void] = [:]
@@ -95,10 +95,10 @@ final class Demand<Key: Hashable & Sendable>: Sequencer, @unchecked Sendable {
   private func change(_ body: (Demand) -> Void) {
     lock.lock()
     body(self)
-    if exchange(&hasRound, with: true) { lock.unlock() } else { runAndUnlock(.chore, announceOne) }
+    if exchange(&hasJob, with: true) { lock.unlock() } else { runAndUnlock(.chore, announceOne) }
   }
 
-  /// A round is one call, so that whoever is the runner can soon leave.
+  /// A job is one call, so that whoever is the runner can soon leave.
   private func announceOne() {
     if unsent.isEmpty { takeNews() }
     if let change = unsent.popLast() {
@@ -108,8 +108,8 @@ final class Demand<Key: Hashable & Sendable>: Sequencer, @unchecked Sendable {
     }
     if unsent.isEmpty { (unsent, holdsOfUnsent) = ([], []) }
     lock.lock()
-    hasRound = !unsent.isEmpty || !news.isEmpty || !holds.isEmpty
-    if hasRound { return runAndUnlock(.chore, announceOne) }
+    hasJob = !unsent.isEmpty || !news.isEmpty || !holds.isEmpty
+    if hasJob { return runAndUnlock(.chore, announceOne) }
     let isOver = isClosed
     lock.unlock()
     if isOver { subscribers.table.close() }

@@ -1,10 +1,10 @@
-/// A subscriber of a source that has a ``Sequencer``. It hears nothing until it has *joined*, which takes a round. So it
+/// A subscriber of a source that has a ``SerialQueue``. It hears nothing until it has *joined*, which takes a job. So it
 /// gets no change that was in the backlog when it came, and misses none after.
 ///
-/// Its registration is made before that round is brought, since making one may run a deinit.
+/// Its registration is made before that job is brought, since making one may run a deinit.
 @usableFromInline
 final class Listener: @unchecked Sendable {
-  /// Only rounds touch it.
+  /// Only jobs touch it.
   @usableFromInline @exclusivity(unchecked)
   var hasJoined: Bool = false
   private let didEnd: (() -> Void)?

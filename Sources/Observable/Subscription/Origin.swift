@@ -34,9 +34,9 @@ extension Origin {
     sources() + (owner.map { [ObjectIdentifier($0)] } ?? [])
   }
 
-  /// The courier of `subscribeOnMain`.
+  /// The scheduler of `subscribeOnMain`.
   @usableFromInline
-  func eagerMainCourier(for owner: AnyObject?) -> MainCourier {
-    MainCourier(parties: parties(with: owner), shortcut: traits.contains(.serial) ? .unlessNested : .always)
+  func eagerMainScheduler(for owner: AnyObject?) -> MainActorScheduler {
+    MainActorScheduler(parties: parties(with: owner), shortcut: traits.contains(.serial) ? .unlessNested : .always)
   }
 }

@@ -10,7 +10,7 @@ struct Wiring {
   var upstreams: [Upstream] = []
 
   @usableFromInline
-  mutating func add(_ source: Sequencer) { add(source as any Backlogged) }
+  mutating func add(_ source: SerialQueue) { add(source as any Backlogged) }
 
   mutating func add(_ source: any Backlogged) { upstreams.append(Upstream(source: source)) }
 

@@ -1,63 +1,63 @@
 import Dispatch
 import Synchronization
 
-/// What happens when a round is brought while another is running.
+/// What happens when a job is brought while another is running.
 ///
 /// Its writer normally returns at once. It waits in two cases: the backlog is full, or the runner has done its share and
 /// has asked for relief. The runner hands its job to a writer that waits, so that no thread serves the others for long,
-/// and yet every round has run once all writers have returned.
+/// and yet every job has run once all writers have returned.
 ///
 /// Nothing records who waits for whom. A writer always waits at a full backlog, whatever the runner is doing, so nothing
 /// lets it past the bound but the time limit. Boxes that write to each other still do not wait for each other, because
-/// writes from a round have twice the room, and those from outside stop first.
-extension Sequencer {
+/// writes from a job have twice the room, and those from outside stop first.
+extension SerialQueue {
   /// It exists only while there is one. The lock guards it. Times are in nanoseconds.
   @usableFromInline
   final class Backlog {
     fileprivate static var limit: Int { 1024 }
 
-    fileprivate var rounds: Fifo<Round> = Fifo()
-    /// Each goes on when there are no more rounds than `goesOnAt`.
+    fileprivate var jobs: Fifo<Job> = Fifo()
+    /// Each goes on when there are no more jobs than `goesOnAt`.
     fileprivate var waiters: [(writer: Writer, goesOnAt: Int)] = []
     fileprivate var wantsRelief: Bool = false
     fileprivate var endedCount: Int = 0
-    /// How many more rounds the runner has run than it has added.
+    /// How many more jobs the runner has run than it has added.
     fileprivate var credit: Int = 0
-    fileprivate var longestRound: UInt64 = 0
-    /// How long it may grow while the present round is stuck, before callbacks that write have to wait again.
+    fileprivate var longestJob: UInt64 = 0
+    /// How long it may grow while the present job is stuck, before callbacks that write have to wait again.
     fileprivate var allowance: Int = 0
 
-    /// The limit on a wait. It is enough for any round so far, and rises as a stuck one lets the backlog grow.
+    /// The limit on a wait. It is enough for any job so far, and rises as a stuck one lets the backlog grow.
     fileprivate var patience: DispatchTimeInterval {
-      .nanoseconds(Int(clamping: longestRound * 2 + 25_000_000 * UInt64(max(rounds.count / Self.limit, 1))))
+      .nanoseconds(Int(clamping: longestJob * 2 + 25_000_000 * UInt64(max(jobs.count / Self.limit, 1))))
     }
 
     fileprivate func wakeThoseWithRoom() {
       waiters.removeAll { writer, goesOnAt in
-        if rounds.count <= goesOnAt { writer.bell.signal() }
-        return rounds.count <= goesOnAt
+        if jobs.count <= goesOnAt { writer.bell.signal() }
+        return jobs.count <= goesOnAt
       }
     }
   }
 
   @usableFromInline
-  final func enqueueAndUnlock(_ round: Round, _ kind: Kind, by writer: Writer) {
+  final func enqueueAndUnlock(_ job: Job, _ kind: Kind, by writer: Writer) {
     let backlog = backlog ?? Backlog()
     let isRunner = runner == Borrowed(writer)
     // Callbacks that each write more than once would fill the memory long before they reached the limit. Other threads
     // wait, so they do not come near the second.
-    if round.generation > Nesting.limit || (isRunner && round.generation > 8 && backlog.rounds.count > 1 << 20) {
+    if job.generation > Nesting.limit || (isRunner && job.generation > 8 && backlog.jobs.count > 1 << 20) {
       fatalError(
         "Observable: notification cycle: callbacks keep writing to ObservableValues, each write causing the next")
     }
     self.backlog = backlog
-    backlog.rounds.append(round)
-    let bound = Backlog.limit * (round.generation > 1 ? 2 : 1)
-    let (isOver, isPatient) = (backlog.rounds.count > bound, { !writer.isInsideCallback(bringing: round) })
+    backlog.jobs.append(job)
+    let bound = Backlog.limit * (job.generation > 1 ? 2 : 1)
+    let (isOver, isPatient) = (backlog.jobs.count > bound, { !writer.isInsideCallback(bringing: job) })
     if isRunner {
       backlog.credit -= 1
       writer.isBehind = writer.isBehind || isOver
-    } else if kind != .chore, isOver, backlog.rounds.count > backlog.allowance || isPatient() {
+    } else if kind != .chore, isOver, backlog.jobs.count > backlog.allowance || isPatient() {
       wait(in: backlog, untilDownTo: bound - Backlog.limit / 2, hasLimit: !isPatient(), as: writer)
     } else if kind != .chore, backlog.wantsRelief || isRunnerPassing {
       wait(in: backlog, untilDownTo: 0, hasLimit: true, as: writer)
@@ -82,8 +82,8 @@ extension Sequencer {
     // Whoever took it off the list has rung.
     guard let place = backlog.waiters.firstIndex(where: { $0.writer === writer }) else { return writer.bell.wait() }
     backlog.waiters.remove(at: place)
-    // The round may be waiting for this very callback, which must then be able to get on.
-    if isForRoom, backlog.endedCount == endedCount { backlog.allowance = backlog.rounds.count + 256 }
+    // The job may be waiting for this very callback, which must then be able to get on.
+    if isForRoom, backlog.endedCount == endedCount { backlog.allowance = backlog.jobs.count + 256 }
   }
 
   @usableFromInline
@@ -92,14 +92,14 @@ extension Sequencer {
     let end = now + (restsOnBackground ? 50_000_000 : 2_000_000)
     backlog?.credit = 0
     if isRunnerPassing, let backlog, !backlog.waiters.isEmpty, handOver(backlog) { return lock.unlock() }
-    while let backlog, !backlog.rounds.isEmpty {
+    while let backlog, !backlog.jobs.isEmpty {
       unlockAndRunFirst(of: backlog, by: writer)
       let start = exchange(&now, with: uptime())
       lock.lock()
       (backlog.endedCount, backlog.credit) = (backlog.endedCount + 1, backlog.credit + 1)
-      (backlog.longestRound, backlog.allowance) = (max(backlog.longestRound, now - start), 0)
+      (backlog.longestJob, backlog.allowance) = (max(backlog.longestJob, now - start), 0)
       // A long backlog is handed over only by a runner that has shortened it, or handing over would let it grow.
-      let mayLeave = !backlog.rounds.isEmpty && (backlog.rounds.count <= Backlog.limit || backlog.credit > 0)
+      let mayLeave = !backlog.jobs.isEmpty && (backlog.jobs.count <= Backlog.limit || backlog.credit > 0)
       if exchange(&writer.isBehind, with: false) || now > end || (isRunnerPassing && !restsOnBackground), mayLeave,
         handOver(backlog)
       {
@@ -131,23 +131,23 @@ extension Sequencer {
   }
 
   /// Under both locks. The other's writers that wait go on.
-  final func takeBacklog(of other: Sequencer, adding round: Round) {
+  final func takeBacklog(of other: SerialQueue, adding job: Job) {
     let (own, theirs) = (backlog ?? Backlog(), other === self ? nil : other.backlog.take())
-    let rounds = own.rounds.all + (theirs?.rounds.all ?? []) + [round]
-    (backlog, own.rounds) = (own, Fifo())
-    for round in rounds.sorted(by: { $0.number < $1.number }) { own.rounds.append(round) }
-    theirs?.rounds = Fifo()
+    let jobs = own.jobs.all + (theirs?.jobs.all ?? []) + [job]
+    (backlog, own.jobs) = (own, Fifo())
+    for job in jobs.sorted(by: { $0.number < $1.number }) { own.jobs.append(job) }
+    theirs?.jobs = Fifo()
     theirs?.wakeThoseWithRoom()
   }
 
   /// The runner, until a background thread has come.
   private static let standIn: Writer = Writer()
 
-  /// The round goes with this call, so that an old value's deinit runs with the lock free.
+  /// The job goes with this call, so that an old value's deinit runs with the lock free.
   @inline(never)
   private func unlockAndRunFirst(of backlog: Backlog, by writer: Writer) {
-    let round = backlog.rounds.popFirst()!
+    let job = backlog.jobs.popFirst()!
     lock.unlock()
-    writer.run(generation: round.generation, round.run)
+    writer.run(generation: job.generation, job.run)
   }
 }

@@ -1,14 +1,14 @@
 import Dispatch
 import Synchronization
 
-/// Runs *rounds* of work one at a time and in order, on the threads that bring them, with no lock held. A box, a
+/// Runs *jobs* of work one at a time and in order, on the threads that bring them, with no lock held. A box, a
 /// dictionary, a graph of derived values and `demand` each have one.
 ///
-/// Whoever brings a round while none is running becomes the *runner*, and runs it at once. Anyone else leaves it in the
+/// Whoever brings a job while none is running becomes the *runner*, and runs it at once. Anyone else leaves it in the
 /// ``Backlog``, which the runner works through before it returns, unless another thread takes its place.
 @usableFromInline
-class Sequencer: Backlogged, @unchecked Sendable {
-  /// It also guards whatever a subclass wants changed in one step with bringing a round.
+class SerialQueue: Backlogged, @unchecked Sendable {
+  /// It also guards whatever a subclass wants changed in one step with bringing a job.
   @usableFromInline
   let lock: Lock = Lock()
   @usableFromInline @exclusivity(unchecked)
@@ -35,12 +35,12 @@ class Sequencer: Backlogged, @unchecked Sendable {
   /// Whether a runner that has done its share leaves the rest to a background thread, and not to the next writer.
   var restsOnBackground: Bool { false }
 
-  /// Calls `now`, or else keeps what `later` makes, which is to do the same. So only a round that waits allocates.
+  /// Calls `now`, or else keeps what `later` makes, which is to do the same. So only a job that waits allocates.
   @inlinable @inline(__always)
   final func runAndUnlock(_ kind: Kind, by writer: Borrowed<Writer>, now: () -> Void, later: () -> () -> Void) {
     let generation = writer.with({ $0.generation }) &+ (kind == .write ? 1 : 0)
     guard runner == nil, generation <= Nesting.limit else {
-      return writer.with { enqueueAndUnlock(Round(generation: generation, run: later()), kind, by: $0) }
+      return writer.with { enqueueAndUnlock(Job(generation: generation, run: later()), kind, by: $0) }
     }
     (runner, isRunnerPassing) = (writer, kind == .chore)
     lock.unlock()
@@ -51,23 +51,23 @@ class Sequencer: Backlogged, @unchecked Sendable {
     lock.unlock()
   }
 
-  final func runAndUnlock(_ kind: Kind, _ round: @escaping () -> Void) {
-    runAndUnlock(kind, by: Writer.current, now: round, later: { round })
+  final func runAndUnlock(_ kind: Kind, _ job: @escaping () -> Void) {
+    runAndUnlock(kind, by: Writer.current, now: job, later: { job })
   }
 
   func holdDuringBacklog(_ object: AnyObject) {
     lock.lock()
-    holdDuringRoundsAndUnlock(object)
+    holdDuringJobsAndUnlock(object)
   }
 
-  final func holdDuringRoundsAndUnlock(_ object: AnyObject) {
+  final func holdDuringJobsAndUnlock(_ object: AnyObject) {
     if runner == nil { lock.unlock() } else { runAndUnlock(.chore) { extendLifetime(object) } }
   }
 }
 
-/// A round that waits.
+/// A job that waits.
 @usableFromInline
-struct Round {
+struct Job {
   private static let count: Atomic<Int> = Atomic(0)
 
   /// Rises through the whole process, so that two backlogs can be merged with each cause before its effects.
@@ -84,7 +84,7 @@ struct Round {
   static func nextNumber() -> Int { count.add(1, ordering: .relaxed).newValue }
 }
 
-/// What one thread is doing with sequencers.
+/// What one thread is doing with serial queues.
 @usableFromInline
 final class Writer: @unchecked Sendable {
   private static let local: ThreadLocal<Writer> = ThreadLocal { Writer() }
@@ -92,7 +92,7 @@ final class Writer: @unchecked Sendable {
   @usableFromInline
   static var current: Borrowed<Writer> { local.with(Borrowed.init) }
 
-  /// How many writes led to the round that this thread is running, or 0 if it is running none.
+  /// How many writes led to the job that this thread is running, or 0 if it is running none.
   @usableFromInline @exclusivity(unchecked)
   var generation: Int = 0
   /// How many `modify` closures are running.
@@ -103,15 +103,15 @@ final class Writer: @unchecked Sendable {
   let isWaiting: Atomic<Bool> = Atomic(false)
   let bell: DispatchSemaphore = DispatchSemaphore(value: 0)
 
-  /// Whether a runner might be waiting for this thread, which brings that round, in a way that the library cannot see.
-  func isInsideCallback(bringing round: Round) -> Bool {
-    round.generation > 1 || modifyDepth > 0 || Nesting.depth > 0 || Call.current?.isCertain == true
+  /// Whether a runner might be waiting for this thread, which brings that job, in a way that the library cannot see.
+  func isInsideCallback(bringing job: Job) -> Bool {
+    job.generation > 1 || modifyDepth > 0 || Nesting.depth > 0 || Call.current?.isCertain == true
   }
 
   @inlinable @inline(__always)
-  func run(generation: Int, _ round: () -> Void) {
+  func run(generation: Int, _ job: () -> Void) {
     let outer = exchange(&self.generation, with: generation)
-    round()
+    job()
     self.generation = outer
   }
 }

@@ -1,4 +1,4 @@
-// The chain's lock guards the value, and every block that it stores is `Sendable`.
+// The store's lock guards the value, and every block that it stores is `Sendable`.
 extension ObservableValue: @unchecked Sendable where Value: Sendable {
   /// The current value, and then each change, with every way to subscribe.
   ///
@@ -6,18 +6,18 @@ extension ObservableValue: @unchecked Sendable where Value: Sendable {
   /// then, that first call is queued behind it. `once` gets the current value, not the next change. Subscriptions end when
   /// the box is released.
   @inlinable
-  public var events: Events<Value> { chain.events(options: .initial) { $0.new } }
+  public var events: Events<Value> { store.events(options: .initial) { $0.new } }
 
   /// The box, for those who may read and follow it but not set it.
   @inlinable
   public var readOnly: ReadOnlyValue<Value> {
-    ReadOnlyValue(chain.formula, sources: chain, shortcut: ({ [chain] in chain.read() }, 0), ownEvents: events)
+    ReadOnlyValue(store.formula, sources: store, shortcut: ({ [store] in store.read() }, 0), ownEvents: events)
   }
 
   /// ``value``, read so that Observation sees it: in `withObservationTracking`, in `Observations`, or in a computed property
   /// of an `@Observable` class. Its `onChange` is called after the change, by the thread that delivers it.
   public var tracked: Value {
-    Tracker.track(chain.formula, sources: chain)
+    Tracker.track(store.formula, sources: store)
     return value
   }
 

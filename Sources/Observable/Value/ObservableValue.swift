@@ -23,11 +23,11 @@
 @propertyWrapper
 public final class ObservableValue<Value>: ObservableProtocol {
   @usableFromInline
-  let chain: ValueChain<Value>
+  let store: ValueStore<Value>
 
   /// Makes a box with no subscribers.
   @inlinable
-  public init(_ value: Value, backend: Backend = .default) { chain = ValueChain(value, backend: backend) }
+  public init(_ value: Value, backend: Backend = .default) { store = ValueStore(value, backend: backend) }
 
   /// Makes a box for a wrapped property.
   public convenience init(wrappedValue: Value, backend: Backend = .default) {
@@ -39,8 +39,8 @@ public final class ObservableValue<Value>: ObservableProtocol {
   /// In a handler, this may be later than the change that is being delivered.
   @inlinable
   public var value: Value {
-    get { chain.read() }
-    set { chain.write(newValue) }
+    get { store.read() }
+    set { store.write(newValue) }
   }
 
   /// The same as ``value``.
@@ -59,7 +59,7 @@ public final class ObservableValue<Value>: ObservableProtocol {
   /// this box inside `body` stops the program.
   @inlinable @discardableResult
   public func modify<Result, Failure>(_ body: (inout Value) throws(Failure) -> Result) throws(Failure) -> Result {
-    try chain.modify { value throws(Failure) in (try body(&value), true) }
+    try store.modify { value throws(Failure) in (try body(&value), true) }
   }
 
   /// Calls `block` with each later change, until the owner dies or is unsubscribed.
@@ -76,12 +76,12 @@ public final class ObservableValue<Value>: ObservableProtocol {
     _ owner: AnyObject, options: ObservationOptions = [],
     block: @escaping @Sendable (_ newValue: Value, _ oldValue: Value) -> Void
   ) {
-    let listener = chain.makeListener()
-    let entry = Entry<ValueChain<Value>.Change>(
+    let listener = store.makeListener()
+    let entry = Entry<ValueStore<Value>.Change>(
       owner: owner, handler: Handler.Owned { if listener.hasJoined { block($1.new, $1.old) } })
-    let handle = chain.subscribers.table.add(entry)
-    guard options.contains(.initial) else { return chain.join(listener) }
-    chain.join(listener, handle.registration, options: options, fallback: Sink { block($0.new, $0.old) })
+    let handle = store.subscribers.table.add(entry)
+    guard options.contains(.initial) else { return store.join(listener) }
+    store.join(listener, handle.registration, options: options, fallback: Sink { block($0.new, $0.old) })
   }
 
   /// As ``subscribe(_:options:block:)``, for a box that stays on the main actor, whose value need not be `Sendable`.
@@ -95,29 +95,29 @@ public final class ObservableValue<Value>: ObservableProtocol {
 
   func addOnMain(_ owner: AnyObject, options: ObservationOptions, block: @escaping @MainActor (Value, Value) -> Void) {
     // Either the values are `Sendable`, or the box has never left the main actor.
-    let changes = chain.events(options: options) { Unchecked($0) }
+    let changes = store.events(options: options) { Unchecked($0) }
     _ = changes.subscribe(
-      by: changes.source.origin.eagerMainCourier(for: owner), owner: owner,
+      by: changes.source.origin.eagerMainScheduler(for: owner), owner: owner,
       handler: assumingMainActor { block($1.value.new, $1.value.old) })
   }
 
   /// Ends all of the owner's subscriptions, those to derived values too, and drops their changes that have not been
   /// delivered yet. Given one of this box's tokens, it cancels that.
   public func unsubscribe(_ owner: AnyObject) {
-    chain.unsubscribeFromDerived(owner)
-    chain.subscribers.unsubscribe(owner)
+    store.unsubscribeFromDerived(owner)
+    store.subscribers.unsubscribe(owner)
   }
 
   /// How many subscriptions are live, with streams and those to derived values. Counting them takes O(*n* log *n*).
-  public var observerCount: Int { chain.subscriberCount }
+  public var observerCount: Int { store.subscriberCount }
 
   /// Ends the subscriptions, after the changes so far. A later one gets the value, and then ends.
-  package func finish() { chain.finish() }
+  package func finish() { store.finish() }
 
   /// Returns when the box's own handlers have had every change so far, or the task is cancelled.
   package nonisolated(nonsending) func drain() async {
-    _ = await Wait.forHandlers(isCancellable: true, holdDuringSends: chain.holdDuringBacklog) { [chain] in
-      [chain.subscribers.goals]
+    _ = await Wait.forHandlers(isCancellable: true, holdDuringSends: store.holdDuringBacklog) { [store] in
+      [store.subscribers.goals]
     }
   }
 }
@@ -128,7 +128,7 @@ extension ObservableValue where Value: Equatable {
   /// - Returns: Whether the value changed.
   @inlinable @discardableResult
   public func setIfChanged(_ newValue: Value) -> Bool {
-    chain.modify { value in
+    store.modify { value in
       let differs = value != newValue
       if differs { value = newValue }
       return (differs, differs)
@@ -140,7 +140,7 @@ extension ObservableValue: CustomDebugStringConvertible {
   /// Who is subscribed: each one's owner's type, delivery and backlog.
   public var debugDescription: String {
     describe(
-      self, subscribers: chain.subscribers.descriptions() + chain.outlets.flatMap { $0.subscribers.descriptions() })
+      self, subscribers: store.subscribers.descriptions() + store.outlets.flatMap { $0.subscribers.descriptions() })
   }
 }
 

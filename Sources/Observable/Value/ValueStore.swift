@@ -1,6 +1,6 @@
 /// The value of an ``ObservableValue``, and its subscribers.
 @usableFromInline
-final class ValueChain<Value>: ChangeChain, @unchecked Sendable {
+final class ValueStore<Value>: Store, @unchecked Sendable {
   @usableFromInline
   struct Change {
     @usableFromInline let new: Value
@@ -15,7 +15,7 @@ final class ValueChain<Value>: ChangeChain, @unchecked Sendable {
   /// The lock guards it.
   @usableFromInline @exclusivity(unchecked)
   var value: Value
-  /// The graph, while it is held for the present round. Only rounds touch it.
+  /// The graph, while it is held for the present job. Only jobs touch it.
   @usableFromInline @exclusivity(unchecked)
   var heldGraph: Borrowed<Graph>?
   /// The lock guards it.
@@ -110,8 +110,8 @@ final class ValueChain<Value>: ChangeChain, @unchecked Sendable {
       return feed != nil
     }
     guard needsGate else { return Listener() }
-    let (serial, chain) = (Outlet.nextSerial(), Borrowed(self))
-    let gate = Sink<Change> { _ in chain.with { $0.heldGraph }?.with { $0.callDue(before: serial) } }
+    let (serial, store) = (Outlet.nextSerial(), Borrowed(self))
+    let gate = Sink<Change> { _ in store.with { $0.heldGraph }?.with { $0.callDue(before: serial) } }
     let registration = subscribers.table.add(Entry(attachment: Unlisted.mark, handler: gate)).registration
     return Listener { registration?.cancel() }
   }

@@ -29,12 +29,12 @@ private actor Clerk {
   func check() { dispatchPrecondition(condition: .onQueue(executor.queue)) }
 }
 
-struct CrewTests {
+struct ActorPoolTests {
   @Test func childTasksShareATaskSlotAndOthersCopyIt() async {
     let slot = TaskSlot<Int>()
     @Sendable func look() -> String { slot.current.map { "\($0.content) \($0.isCopy)" } ?? "none" }
     await slot.bind(1) { binding in
-      let (latch, log) = (Latch(), Log<String>())
+      let (latch, log) = (TaskGate(), Log<String>())
       let early = Task {
         await latch.pass()
         async let grandchild = look()
@@ -51,7 +51,7 @@ struct CrewTests {
   }
 
   @Test func aTaskBelongsToItsCallOnlyWhileThatRuns() async {
-    let (emitter, desk, later, latch) = (Emitter<OnRelease?>(), Desk(), Latch(), Latch())
+    let (emitter, desk, later, latch) = (Emitter<OnRelease?>(), Desk(), TaskGate(), TaskGate())
     let tasks = Log<Task<Bool, Never>>()
     @Sendable func startTask() {
       tasks.add(
@@ -77,7 +77,7 @@ struct CrewTests {
   }
 
   @Test func aValuesDeinitBetweenCallsIsInNoCall() async {
-    let (emitter, desk, latch, isInACall) = (Emitter<OnRelease>(), Desk(), Latch(), Log<Bool>())
+    let (emitter, desk, latch, isInACall) = (Emitter<OnRelease>(), Desk(), TaskGate(), Log<Bool>())
     emitter.events.subscribe(on: desk) { _, _ in
       await latch.pass()
       isInACall.add(Call.current != nil)
@@ -106,28 +106,28 @@ struct CrewTests {
   }
 
   @Test func aDoorLetsOneWorkerComeAtATimeAndLeavesAGapAfterATurn() async {
-    final class Visit: Errand {
-      let latch = Latch()
+    final class Visit: ReadyMailbox {
+      let latch = TaskGate()
 
-      func run(by _: CrewWorker) async { latch.open() }
+      func run(by _: PoolWorker) async { latch.open() }
     }
-    let (desk, visits, workers) = (Desk(), [Visit(), Visit()], [CrewWorker(), CrewWorker()])
-    let door = Door.shared(by: desk)
-    #expect(door === Door.shared(by: desk))
-    #expect(door.send(workers[0], for: visits[0]) == .now && door.send(workers[1], for: visits[1]) == .later)
-    #expect(await door.admit(workers[0]))
+    let (desk, visits, workers) = (Desk(), [Visit(), Visit()], [PoolWorker(), PoolWorker()])
+    let proxy = ActorProxy.shared(by: desk)
+    #expect(proxy === ActorProxy.shared(by: desk))
+    #expect(proxy.send(workers[0], for: visits[0]) == .now && proxy.send(workers[1], for: visits[1]) == .later)
+    #expect(await proxy.admit(workers[0]))
     await visits[1].latch.pass()
-    #expect(door.send(workers[1], for: visits[1]) == .now)
-    await door.leave()
-    #expect(await !door.admit(workers[1]) && workers[1].pace.isOver)
-    #expect(door.send(workers[1], for: visits[1]) == .now)
-    #expect(await door.admit(workers[1]))
+    #expect(proxy.send(workers[1], for: visits[1]) == .now)
+    await proxy.leave()
+    #expect(await !proxy.admit(workers[1]) && workers[1].slice.isOver)
+    #expect(proxy.send(workers[1], for: visits[1]) == .now)
+    #expect(await proxy.admit(workers[1]))
     extendLifetime(desk)
   }
 
   @Test(arguments: [false, true])
   func aStuckHandlerDelaysNobodyElse(isOnTheSameActor: Bool) async {
-    let (emitter, latch, desks) = (Emitter<Int>(), Latch(), (0..<40).map { _ in Desk() })
+    let (emitter, latch, desks) = (Emitter<Int>(), TaskGate(), (0..<40).map { _ in Desk() })
     for desk in desks {
       emitter.events.subscribe(on: isOnTheSameActor ? desks[0] : desk) { _, _ in await latch.pass() }
     }
@@ -167,7 +167,7 @@ struct CrewTests {
   @Test func aFewTasksServeManyActors() async {
     await #expect(processExitsWith: .success) {
       let (emitter, desks, tasks) = (Emitter<Int>(), (0..<1000).map { _ in Desk() }, Locked(Set<ObjectIdentifier>()))
-      let workers = Log<CrewWorker>()
+      let workers = Log<PoolWorker>()
       for desk in desks {
         emitter.events.subscribe(on: desk) { _, _ in
           let worker = Call.current!.call.worker
@@ -183,7 +183,7 @@ struct CrewTests {
 
   @Test(arguments: Backend.available)
   func busyMailboxesDoNotKeepTheirActor(_ backend: Backend) async {
-    let (emitter, died, calls) = (KeyedEmitter<Int, Int>(backend: backend), Latch(), Locked(0))
+    let (emitter, died, calls) = (KeyedEmitter<Int, Int>(backend: backend), TaskGate(), Locked(0))
     let mortal = Locked<Mortal?>(Mortal(OnRelease(died.open)))
     for key in 0..<8 {
       emitter.events(key: key).subscribe(on: mortal.value!) { _, _ in
@@ -198,7 +198,7 @@ struct CrewTests {
   }
 
   @Test func anActorWithAnExecutorOfItsOwnIsServedThereAndMayDie() async {
-    let (emitter, clerk, latch, log) = (Emitter<Int>(), Locked<Clerk?>(Clerk()), Latch(), Log<Int>())
+    let (emitter, clerk, latch, log) = (Emitter<Int>(), Locked<Clerk?>(Clerk()), TaskGate(), Log<Int>())
     emitter.events.subscribe(on: clerk.value!) { actor, value in
       await latch.pass()
       actor.check()
@@ -213,11 +213,11 @@ struct CrewTests {
 
   @Test func aPaceLooksAtTheClockAfterEveryThirdCall() {
     for quickCalls in [0, 1, 2, 65, 1000] {
-      var pace = Pace()
-      for _ in 0..<quickCalls { pace.countCall() }
-      while uptime() <= pace.end {}
-      for _ in 0..<3 { pace.countCall() }
-      #expect(pace.isOver)
+      var slice = TimeSlice()
+      for _ in 0..<quickCalls { slice.countCall() }
+      while uptime() <= slice.end {}
+      for _ in 0..<3 { slice.countCall() }
+      #expect(slice.isOver)
     }
   }
 }

@@ -60,7 +60,7 @@ struct MailboxTests {
 
   @Test(arguments: Backend.available)
   func aSuspendedHandlerEndsBeforeTheNextBeginsAndItsBoundHolds(_ backend: Backend) async {
-    let (emitter, desk, latch) = (Emitter<Int>(backend: backend), Desk(), Latch())
+    let (emitter, desk, latch) = (Emitter<Int>(backend: backend), Desk(), TaskGate())
     let policies: [Events<Int>.BufferingPolicy] = [
       .bufferingNewest(2), .bufferingOldest(2), .bufferingNewest(0), .bufferingOldest(-1),
     ]
@@ -83,7 +83,7 @@ struct MailboxTests {
 
   @Test(arguments: Backend.available, [false, true])
   func cancellingOrUnsubscribingReleasesWhatWaitsAtOnce(_ backend: Backend, afterFinish: Bool) async {
-    let (emitter, desk, latch, values) = (Emitter<OnRelease?>(backend: backend), Desk(), Latch(), Census())
+    let (emitter, desk, latch, values) = (Emitter<OnRelease?>(backend: backend), Desk(), TaskGate(), Census())
     let (held, handlers, calls) = (HeldQueue(), Census(), Locked(0))
     let token = emitter.events.subscribe(on: held.queue) { [member = handlers.member()] _ in member.touch() }
     emitter.events.subscribe(on: desk) { _, _ in
@@ -209,7 +209,7 @@ struct MailboxTests {
   }
 
   @Test func cancelAndWaitWaitsForAQueueButNotForASuspendedHandler() async {
-    let (emitter, desk, latch, gate, log) = (Emitter<Int>(), Desk(), Latch(), Gate(), Log<String>())
+    let (emitter, desk, latch, gate, log) = (Emitter<Int>(), Desk(), TaskGate(), Gate(), Log<String>())
     let idle = emitter.events.filter { _ in false }.subscribe(on: desk) { _, _ in }
     let suspended = emitter.events.subscribe(on: desk) { _, _ in
       log.add("inside \(emitter.subscribe { _ in }.cancelAndWait())")

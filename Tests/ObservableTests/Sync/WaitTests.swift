@@ -103,7 +103,7 @@ struct WaitTests {
   }
 
   @Test func drainingWaitsNeitherForLaterValuesNorForOtherTokens() async {
-    let (emitter, desk, latches) = (Emitter<Int>(), Desk(), [Latch(), Latch()])
+    let (emitter, desk, latches) = (Emitter<Int>(), Desk(), [TaskGate(), TaskGate()])
     let token = emitter.events.subscribe(on: desk) { await latches[$1].pass() }
     emitter.send(0)
     let whole = await started { await emitter.drain() }
@@ -118,7 +118,7 @@ struct WaitTests {
   }
 
   @Test func callsThatEndOutOfOrderAreAllWaitedFor() async {
-    let (emitter, gate, log, second) = (Emitter<Int>(), Gate(), Log<Int>(), Latch())
+    let (emitter, gate, log, second) = (Emitter<Int>(), Gate(), Log<Int>(), TaskGate())
     let token = emitter.subscribe(delivery: .queue(.global())) {
       if $0 == 0 { gate.pass() }
       log.add($0)
@@ -134,7 +134,7 @@ struct WaitTests {
   }
 
   @Test func cancellingEndsADrainAtOnceAndLeavesTheOthers() async {
-    let (emitter, desk, latch) = (Emitter<Int>(), Desk(), Latch())
+    let (emitter, desk, latch) = (Emitter<Int>(), Desk(), TaskGate())
     emitter.events.subscribe(on: desk) { _, _ in await latch.pass() }
     var waits: [Task<Bool, Never>] = []
     for value in 0..<6 {
@@ -151,7 +151,7 @@ struct WaitTests {
   }
 
   @Test func eachStageOfAShutdownWaitsForAllOfTheNext() async {
-    let (stages, desk, latch, log) = ((0..<3).map { _ in Emitter<Int>() }, Desk(), Latch(), Log<Int>())
+    let (stages, desk, latch, log) = ((0..<3).map { _ in Emitter<Int>() }, Desk(), TaskGate(), Log<Int>())
     stages[2].events.subscribe(on: desk) { _, _ in await latch.pass() }
     for stage in 0..<2 {
       stages[stage].events.subscribeOnMain(desk, bufferingPolicy: .unbounded) { _, value in
@@ -173,7 +173,7 @@ struct WaitTests {
   /// Each waits for the next. Only the one whose wait would close the circle leaves a handler out.
   @Test(arguments: [1, 2, 5], ["directly", "async let", "group"])
   func handlersThatWaitInACircleDoNotDeadlock(count: Int, way: String) async {
-    let (emitters, desk, latch, log) = ((0..<count).map { _ in Emitter<Int>() }, Desk(), Latch(), Log<Bool>())
+    let (emitters, desk, latch, log) = ((0..<count).map { _ in Emitter<Int>() }, Desk(), TaskGate(), Log<Bool>())
     for (index, emitter) in emitters.enumerated() {
       let next = emitters[(index + 1) % count]
       emitter.events.subscribe(on: desk) { _, _ in
@@ -198,7 +198,7 @@ struct WaitTests {
 
   @Test(arguments: [false, true])
   func handlersMayFinishTheirOwnSource(inAChildTask: Bool) async {
-    let (emitter, desk, log, latch) = (Emitter<Int>(), Desk(), Log<Int>(), Latch())
+    let (emitter, desk, log, latch) = (Emitter<Int>(), Desk(), Log<Int>(), TaskGate())
     for _ in 0..<2 {
       emitter.events.subscribe(on: desk) { _, value in
         await latch.pass()
@@ -219,7 +219,7 @@ struct WaitTests {
   }
 
   @Test func handlersThatPressOnEachOtherDoNotDeadlock() async {
-    let (emitters, desk, latch, log) = ([Emitter<Int>(), Emitter<Int>()], Desk(), Latch(), Log<Int>())
+    let (emitters, desk, latch, log) = ([Emitter<Int>(), Emitter<Int>()], Desk(), TaskGate(), Log<Int>())
     for index in 0..<2 {
       emitters[index].events.subscribe(on: desk, bufferingPolicy: .bufferingOldest(0)) { _, value in
         await latch.pass()
@@ -249,8 +249,8 @@ struct WaitTests {
   func handlersThatAllWaitTakeLinearMemory() async {
     await #expect(processExitsWith: .success) {
       func bytesForEach(of count: Int) async -> Int {
-        let (emitter, desk, latch) = (Emitter<Int>(), Desk(), Latch())
-        let (arrived, everyone) = (Locked(0), Latch())
+        let (emitter, desk, latch) = (Emitter<Int>(), Desk(), TaskGate())
+        let (arrived, everyone) = (Locked(0), TaskGate())
         emitter.events.subscribe(on: desk) { _, _ in await latch.pass() }
         for _ in 0..<count {
           emitter.events.subscribe(on: desk) { _, _ in

@@ -20,7 +20,7 @@ struct ObservationTests {
 
   @Test(racing, arguments: [false, true])
   func aWriteBeforeObservationHasBegunToWatchIsNotMissed(isDerived: Bool) async {
-    let (box, woken) = (ObservableValue(1), Latch())
+    let (box, woken) = (ObservableValue(1), TaskGate())
     withObservationTracking(
       {
         _ = isDerived ? box.map { $0 }.tracked : box.tracked
