@@ -2,10 +2,6 @@
   import Combine
 
   typealias ChangePublisher = ObservableObjectPublisher
-
-  extension ObservableClass: ObservableObject {}
-  extension ObservableThreadSafeClass: ObservableObject {}
-  extension ObservableThread: ObservableObject {}
 #else
   /// The type of `objectWillChange` where there is no Combine.
   ///

@@ -40,19 +40,19 @@ struct ObserverRegistry: ~Copyable {
 
   @usableFromInline
   func scheduler(for observer: AnyObject, _ delivery: Delivery?) -> (any Scheduler)? {
-    (delivery ?? defaultDelivery ?? whereTheCallerIs()).scheduler(parties: [ObjectIdentifier(observer)])
+    (delivery ?? defaultDelivery ?? whereTheCallerIs()).scheduler(for: observer)
   }
 
   @inlinable @inline(__always)
   func remove<Key>(_ observer: AnyObject, at key: TableKey<Key> = TableKey<Never>.unkeyed) {
-    Subscription.cancel(table.remove(observer, at: key))
+    ObserverRoute.cancel(table.remove(observer, at: key))
   }
 
   func removeFromAllKeys(_ observer: AnyObject) {
-    Subscription.cancel(table.remove(Selection(scope: .everyKey, owner: observer)))
+    ObserverRoute.cancel(table.remove(Selection(scope: .everyKey, owner: observer)))
   }
 
-  func removeAll() { Subscription.cancel(table.remove(Selection())) }
+  func removeAll() { ObserverRoute.cancel(table.remove(Selection())) }
 
   @inlinable @inline(__always)
   func notify<Target>(_ code: @escaping (Target) -> Void) {

@@ -4,46 +4,56 @@ struct ChangeLog<Key: Hashable & Sendable, Value: Sendable> {
   @usableFromInline
   typealias Change = DictionaryChanges<Key, Value>.Change
 
-  /// In the order of first touch. One with neither value is *void*.
+  /// In the order of first touch. A key that came and went has neither value.
   @usableFromInline
-  var entries: [Change] = []
-  @usableFromInline
-  var places: [Key: Int] = [:]
-  @usableFromInline
-  var voidCount: Int = 0
+  var entries: KeyedQueue<Key, Change> = KeyedQueue()
 
   @inlinable
   init() {}
 
   @inlinable
-  subscript(key: Key) -> Change? { places[key].map { entries[$0] } }
-
-  /// How many keys differ.
-  @inlinable
-  var count: Int { entries.count - voidCount }
-
-  @inlinable
   var changes: DictionaryChanges<Key, Value> {
-    DictionaryChanges(voidCount == 0 ? entries : entries.filter { !$0.isVoid })
+    DictionaryChanges(entries.values.filter { $0.oldValue != nil || $0.newValue != nil })
   }
 
   /// Returns the entry that it has replaced.
   @inlinable @discardableResult
   mutating func record(_ change: Change) -> Change? {
-    guard let place = places[change.key] else {
-      places[change.key] = entries.count
-      entries.append(change)
-      if change.isVoid { voidCount += 1 }
-      return nil
-    }
-    let earlier = entries[place]
-    entries[place] = Change(key: earlier.key, oldValue: earlier.oldValue, newValue: change.newValue)
-    voidCount += (entries[place].isVoid ? 1 : 0) - (earlier.isVoid ? 1 : 0)
-    return earlier
+    let first = entries[change.key] ?? change
+    let merged = Change(key: first.key, oldValue: first.oldValue, newValue: change.newValue)
+    return entries.updateValue(merged, forKey: change.key)
   }
 }
 
-extension DictionaryChanges.Change {
-  @inlinable
-  var isVoid: Bool { oldValue == nil && newValue == nil }
+/// What waits in a stream of merged changes: one element at most, with all that has changed since the last.
+struct UnreadChanges<Key: Hashable & Sendable, Element: Sendable>: MergeBuffer {
+  private var log: ChangeLog<Key, Element> = ChangeLog()
+  /// The first element is given even if it is empty. Absent until the contents have come.
+  private var isFirstUnread: Bool?
+
+  static func stream(of events: Events<DictionaryChanges<Key, Element>>) -> ObserverStream<
+    DictionaryChanges<Key, Element>
+  > {
+    let mailbox = MergingMailbox(UnreadChanges(), named: "stream of merged changes")
+    let sink = mailbox.makeSink { changes in mailbox.put { unread, _ in unread.merge(changes) } }
+    return ObserverStream(mailbox, events.connect(sink, for: mailbox))
+  }
+
+  var count: Int { isFirstUnread == true || log.entries.count > 0 ? 1 : 0 }
+
+  mutating func popFirst() -> (key: Key?, value: DictionaryChanges<Key, Element>)? {
+    guard count > 0 else { return nil }
+    isFirstUnread = false
+    return (nil, exchange(&log, with: ChangeLog()).changes)
+  }
+
+  /// Returns the entries that it has replaced.
+  private mutating func merge(_ changes: DictionaryChanges<Key, Element>) -> [ChangeLog<Key, Element>.Change] {
+    isFirstUnread = isFirstUnread ?? true
+    return changes.compactMap { change in
+      guard let earlier = log.record(change) else { return nil }
+      if earlier.oldValue == nil, change.newValue == nil { _ = log.entries.remove(change.key) }
+      return earlier
+    }
+  }
 }

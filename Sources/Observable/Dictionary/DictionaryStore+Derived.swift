@@ -48,7 +48,7 @@ private final class KeyCell<Key: Hashable & Sendable, Value: Sendable>: ValueCel
     if Graph.structure.withLock({ audience == 0 }) {
       interest.take()?.cancel()
     } else if interest == nil {
-      interest = store?.byKey.table.add(Entry { _ in }, at: .exact(key)).registration
+      interest = store?.subscribers.table.add(Entry { _ in }, at: .exact(key)).registration
     }
   }
 

@@ -14,14 +14,10 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
   }
 
   @usableFromInline
-  let byKey: Subscribers<Value?>
-  @usableFromInline
-  let everyKey: Subscribers<Changes>
-  /// How many subscribers that has. Without any, a write makes no array.
+  let subscribers: SubscriberList<Key, Value?, Changes>
+  /// How many subscribers of every key there are. Without any, a write makes no array.
   @usableFromInline
   let everyKeyCount: Counter = Counter()
-  let lazyDemand: LazyReference<Demand<Key>> = LazyReference()
-  private let derivedHandlers: LazyReference<Roster> = LazyReference()
 
   // The lock guards these.
   @usableFromInline @exclusivity(unchecked)
@@ -40,8 +36,7 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
 
   init(_ contents: [Key: Value], backend: Backend) {
     self.contents = contents
-    byKey = Subscribers(backend: backend)
-    everyKey = Subscribers(backend: backend)
+    subscribers = SubscriberList(backend: backend)
     super.init(backend: backend)
   }
 
@@ -52,12 +47,9 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
     return DictionaryCell(at: moment!)
   }
 
-  override func closeTables() {
-    byKey.table.close()
-    everyKey.table.close()
-  }
+  override func closeTables() { subscribers.finish() }
 
-  override var rosterOfDerived: Roster? { derivedHandlers.value(orMake: Roster.init) }
+  override func list(_ subscription: Subscription) { subscribers.list(subscription) }
 
   // MARK: Reading
 
@@ -82,7 +74,7 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
     let writer = Writer.current
     lockForWriting()
     // It speeds up `dictionary-write-1` in the benchmark. A small table is in the cache anyway.
-    if contents.count > 2000 { byKey.table.prefetch(key: key) }
+    if contents.count > 2000 { subscribers.table.prefetch(key: key) }
     let (old, storedKey) = storeUnderLock(new, at: key)
     guard old != nil || new != nil else { return lock.unlock() }
     let change = Changes.Change(key: key, oldValue: old, newValue: new)
@@ -93,23 +85,6 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
     } later: {
       { self.send(CollectionOfOne(change)) }
     }
-  }
-
-  @inlinable
-  func modify<Result>(_ body: (inout ObservableDictionary<Key, Value>.Editor) throws -> Result) rethrows -> Result {
-    let writer = Writer.current
-    var editor = ObservableDictionary.Editor(self, count: beginModifying(by: writer) { contents.count })
-    var changes = Changes([])
-    defer {
-      endModifyingAndLock(by: writer)
-      let storedKeys = changes.compactMap { storeUnderLock($0.newValue, at: $0.key).removedKey }
-      if changes.isEmpty { lock.unlock() } else { commitAndUnlock(changes, by: writer) }
-      extendLifetime((editor, changes, storedKeys))
-    }
-    let result = try body(&editor)
-    guard editor.store === self else { fatalError("Observable: an Editor was replaced with another dictionary's") }
-    changes = editor.log.changes
-    return result
   }
 
   @inlinable @inline(__always)
@@ -136,27 +111,34 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
   func send(_ changes: some Collection<Changes.Change>) {
     for (index, change) in changes.enumerated() {
       place = index
-      byKey.table.send(change.newValue, key: change.key, prefetching: true)
+      subscribers.table.send(change.newValue, key: change.key, prefetching: true)
     }
     if _slowPath(!gatherers.isEmpty) { callGatherers(of: Array(changes)) }
-    if everyKeyCount.value.load(ordering: .relaxed) > 0 { everyKey.table.send(Changes(Array(changes))) }
+    if everyKeyCount.value.load(ordering: .relaxed) > 0 { subscribers.everyKey.send(Changes(Array(changes))) }
   }
 
-  // MARK: Ending and waiting
-
-  func unsubscribe(_ ownerOrToken: AnyObject) {
-    unsubscribeFromDerived(ownerOrToken)
-    byKey.unsubscribe(ownerOrToken)
-    everyKey.unsubscribe(ownerOrToken)
-    lazyDemand.value?.subscribers.unsubscribe(ownerOrToken)
+  /// In the order in which they were added.
+  @usableFromInline
+  func callGatherers(of changes: [Changes.Change]) {
+    for gatherer in exchange(&gatherers, with: []).sorted(by: { $0.registration!.serial < $1.registration!.serial }) {
+      gatherer.call(with: Changes(exchange(&gatherer.places, with: []).map { changes[$0] }))
+    }
   }
 
-  nonisolated(nonsending) func waitForHandlers(isCancellable: Bool) async -> Bool {
-    await Wait.forHandlers(isCancellable: isCancellable) { hold in
-      let (hold, feed) = (Unchecked(hold), lock.withLock { self.feed })
-      holdDuringBacklog(Finally { if let feed { Graph.hold(hold.value, at: feed.cell) } else { extendLifetime(hold) } })
-    } goals: { [self] in
-      [byKey.goals, everyKey.goals, rosterOfDerived!.goals]
+  /// One subscription to several keys, which gathers its keys' parts of a change. Only jobs touch it.
+  @usableFromInline
+  final class Gatherer {
+    /// Where those are in the change.
+    var places: [Int] = []
+    /// While it is present, a registration passes it on.
+    var whole: Changes?
+    /// Its first registration. That is cancelled first, so a change that is gathered only in part is not passed on.
+    var registration: (any Registration)?
+
+    func call(with changes: Changes) {
+      whole = changes
+      registration?.send(Value?.none)
+      whole = nil
     }
   }
 }

@@ -19,10 +19,9 @@ extension ReadOnlyValue {
 extension Events {
   func keeping(_ keeper: (any AnyObject & Sendable)?) -> Events {
     guard let keeper else { return self }
-    return Events(
-      ClosureSource(source.origin, isBare: source.isBare) { sink, wiring in
-        source.connect(sink, &wiring)
-        extendLifetime(keeper)
-      })
+    return Events { sink, subscription in
+      source.connect(sink, for: subscription)
+      extendLifetime(keeper)
+    }
   }
 }

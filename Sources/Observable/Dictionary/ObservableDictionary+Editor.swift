@@ -1,4 +1,25 @@
 extension ObservableDictionary {
+  /// Makes any number of edits as one change, which nobody sees a part of.
+  ///
+  /// Other writers wait while `body` runs, and readers get the old contents. If `body` throws, nothing changes. Touching
+  /// the dictionary itself inside `body` stops the program.
+  @inlinable @discardableResult
+  public func modify<Result>(_ body: (inout Editor) throws -> Result) rethrows -> Result {
+    let writer = Writer.current
+    var editor = Editor(store, count: store.beginModifying(by: writer) { store.contents.count })
+    var changes = DictionaryChanges<Key, Value>([])
+    defer {
+      store.endModifyingAndLock(by: writer)
+      let storedKeys = changes.compactMap { store.storeUnderLock($0.newValue, at: $0.key).removedKey }
+      if changes.isEmpty { store.lock.unlock() } else { store.commitAndUnlock(changes, by: writer) }
+      extendLifetime((editor, changes, storedKeys))
+    }
+    let result = try body(&editor)
+    guard editor.store === store else { fatalError("Observable: an Editor was replaced with another dictionary's") }
+    changes = editor.log.changes
+    return result
+  }
+
   /// The dictionary as one ``ObservableDictionary/modify(_:)`` sees it, with its own edits. Nobody else sees those until
   /// it has returned.
   public struct Editor {
@@ -14,7 +35,7 @@ extension ObservableDictionary {
 
     /// A key's value. Setting `nil` removes the key.
     public subscript(key: Key) -> Value? {
-      get { log[key].map { $0.newValue } ?? store.lock.withLock { store.contents[key] } }
+      get { log.entries[key].map { $0.newValue } ?? store.lock.withLock { store.contents[key] } }
       // The accessor has no official name yet. With a setter, each append to an array would copy it.
       _modify {
         var value = take(key)

@@ -32,13 +32,6 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
     set { store.write(newValue, at: key) }
   }
 
-  /// Makes any number of edits as one change, which nobody sees a part of.
-  ///
-  /// Other writers wait while `body` runs, and readers get the old contents. If `body` throws, nothing changes. Touching
-  /// the dictionary itself inside `body` stops the program.
-  @inlinable @discardableResult
-  public func modify<Result>(_ body: (inout Editor) throws -> Result) rethrows -> Result { try store.modify(body) }
-
   /// Replaces the contents and tells nobody, so it is only for a dictionary that has never been read or followed.
   package func preload(_ contents: [Key: Value]) { store.read { store.contents = contents } }
 
@@ -48,11 +41,16 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
 
   /// `true` with a key's first subscription and `false` after its last, as ``KeyedEmitter/demand`` has it. Those through
   /// ``value(for:)`` count; those to every key, and tracked reads, do not. A handler may write the key.
-  public var demand: Events<(key: Key, isObserved: Bool)> { store.demand }
+  public var demand: Events<(key: Key, isObserved: Bool)> {
+    Events { [store] sink, subscription in store.subscribers.connectToDemand(sink, for: subscription) }
+  }
 
   /// Ends all of the owner's subscriptions, those to derived values too. Given one of this dictionary's tokens, it cancels
   /// that.
-  public func unsubscribe(_ owner: AnyObject) { store.unsubscribe(owner) }
+  public func unsubscribe(_ owner: AnyObject) {
+    store.stopIfModifying()
+    store.subscribers.unsubscribe(owner)
+  }
 
   /// Ends the subscriptions, once the changes so far have arrived. The dictionary can still be read and written, and a new
   /// subscription gets the contents and then ends.
@@ -63,7 +61,7 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
   /// It does not wait for streams to be read, nor for a handler that is itself waiting for the caller.
   public func finishAndWait() async {
     finish()
-    _ = await store.waitForHandlers(isCancellable: false)
+    _ = await store.subscribers.drain(behind: store.stages, isCancellable: false)
   }
 
   /// Returns when the handlers have had every change that was made before the call. Later changes are not waited for. Nor
@@ -71,7 +69,9 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
   ///
   /// - Returns: `false` if the task is cancelled, or if a handler was left out since it is itself waiting for the caller.
   @discardableResult
-  public nonisolated(nonsending) func drain() async -> Bool { await store.waitForHandlers(isCancellable: true) }
+  public nonisolated(nonsending) func drain() async -> Bool {
+    await store.subscribers.drain(behind: store.stages, isCancellable: true)
+  }
 }
 
 /// The members of ``ReadOnlyDictionary``.
@@ -112,9 +112,7 @@ extension ObservableDictionary: CustomStringConvertible, CustomDebugStringConver
   public var description: String { readOnly.description }
 
   /// Who is subscribed: each one's key, owner's type, delivery and backlog.
-  public var debugDescription: String {
-    describe(self, subscribers: store.byKey.descriptions() + store.everyKey.descriptions(unkeyed: "every key"))
-  }
+  public var debugDescription: String { store.subscribers.describe(self) }
 }
 
 extension ObservableDictionary: Encodable where Key: Encodable, Value: Encodable {

@@ -55,11 +55,11 @@ public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sen
   /// the contents. Applying the elements gives the contents.
   ///
   /// It needs no bound, since it holds one change at most for each key, and it never holds a writer back.
-  public func mergedChanges() -> ObserverStream<DictionaryChanges<Key, Value>> { MergingMailbox.stream(of: changes) }
+  public func mergedChanges() -> ObserverStream<DictionaryChanges<Key, Value>> { UnreadChanges.stream(of: changes) }
 
   /// As ``mergedChanges()``, with only these keys.
   public func mergedChanges(keys: some Sequence<Key>) -> ObserverStream<DictionaryChanges<Key, Value>> {
-    MergingMailbox.stream(of: changes(keys: keys))
+    UnreadChanges.stream(of: changes(keys: keys))
   }
 }
 

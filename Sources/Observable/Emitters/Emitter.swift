@@ -12,15 +12,10 @@
 /// Two threads that send at once may be in the same handler at once.
 public final class Emitter<Value: Sendable>: Sendable {
   @usableFromInline
-  let subscribers: Subscribers<Value>
-  private let backend: Backend
-  private let lazyDemand: LazyReference<Demand<Bool>> = LazyReference()
+  let subscribers: SubscriberList<Bool, Value, Never>
 
   /// Makes an emitter with no subscribers.
-  public init(backend: Backend = .default) {
-    subscribers = Subscribers(backend: backend)
-    self.backend = backend
-  }
+  public init(backend: Backend = .default) { subscribers = SubscriberList(backend: backend) }
 
   /// Its values, with every way to subscribe. The emitter's own `subscribe`, `once` and `values` are shorthands for those.
   @inlinable
@@ -37,7 +32,7 @@ public final class Emitter<Value: Sendable>: Sendable {
   {
     // The shorthands add an immediate handler themselves, which spares it the existential in `Events`.
     guard case .immediate = delivery else { return events.subscribe(delivery: delivery, handler) }
-    return ObserverToken(add(Entry(handler: handler)))
+    return ObserverToken(subscribers.table.add(Entry(handler: handler)))
   }
 
   /// Calls `handler` with the owner and each later value, until the owner dies or is unsubscribed.
@@ -54,7 +49,7 @@ public final class Emitter<Value: Sendable>: Sendable {
       _ = events.subscribe(owner, delivery: delivery, handler)
       return
     }
-    _ = add(Entry(owner: owner, handler: handler))
+    subscribers.table.add(Entry(owner: owner, handler: handler))
   }
 
   /// Calls `handler` on the main actor with each later value, until the token is cancelled or released.
@@ -76,10 +71,7 @@ public final class Emitter<Value: Sendable>: Sendable {
 
   /// Ends all of the owner's subscriptions, and drops their deliveries that wait. Given one of this emitter's tokens, it
   /// cancels that.
-  public func unsubscribe(_ owner: AnyObject) {
-    subscribers.unsubscribe(owner)
-    lazyDemand.value?.subscribers.unsubscribe(owner)
-  }
+  public func unsubscribe(_ owner: AnyObject) { subscribers.unsubscribe(owner) }
 
   /// Calls `handler` with the next value alone, however many threads are sending.
   ///
@@ -121,14 +113,14 @@ public final class Emitter<Value: Sendable>: Sendable {
 
   /// Ends the emitter. What was sent before still arrives; then handlers are released and streams end. Later sends
   /// and subscriptions do nothing.
-  public func finish() { subscribers.table.close() }
+  public func finish() { subscribers.finish() }
 
   /// Finishes, and returns when the handlers have had everything that was sent, even if the task is cancelled.
   ///
   /// It does not wait for streams to be read, nor for a handler that is itself waiting for the caller.
   public func finishAndWait() async {
     finish()
-    _ = await waitForHandlers(isCancellable: false)
+    _ = await subscribers.drain(isCancellable: false)
   }
 
   /// Returns when the handlers have had everything that was sent before the call. The emitter stays open, and what is sent
@@ -136,15 +128,7 @@ public final class Emitter<Value: Sendable>: Sendable {
   ///
   /// - Returns: `false` if the task is cancelled, or if a handler was left out since it is itself waiting for the caller.
   @discardableResult
-  public nonisolated(nonsending) func drain() async -> Bool { await waitForHandlers(isCancellable: true) }
-
-  private nonisolated(nonsending) func waitForHandlers(isCancellable: Bool) async -> Bool {
-    await Wait.forHandlers(isCancellable: isCancellable) {
-      subscribers.table.holdDuringWalks($0)
-    } goals: { [self] in
-      [subscribers.goals]
-    }
-  }
+  public nonisolated(nonsending) func drain() async -> Bool { await subscribers.drain(isCancellable: true) }
 
   /// `true` with the first subscription and `false` after the last, so that a feed runs only while it is wanted.
   ///
@@ -152,11 +136,9 @@ public final class Emitter<Value: Sendable>: Sendable {
   /// says how things stand. A pair that would undo each other may be left out. They run on whichever thread made the change,
   /// or on a background one. An owner that has died counts until the emitter notices, at the next send or count at the latest.
   public var demand: Events<Bool> {
-    Events(
-      ClosureSource(Origin(self, .serial)) { [self] sink, wiring in
-        lazyDemand.value { Demand(backend: backend) }
-          .connect(Sink { sink.call($0.isObserved) }, to: subscribers.table, key: { _ in true }, &wiring)
-      })
+    Events { [self] sink, subscription in
+      subscribers.connectToDemand(Sink { sink.call($0.isObserved) }, for: subscription, unkeyed: true)
+    }
   }
 
   /// How many subscriptions are live, streams included.
@@ -173,19 +155,13 @@ extension Emitter where Value == Void {
 
 extension Emitter: CustomDebugStringConvertible {
   /// Who is subscribed: each one's owner's type, delivery and backlog.
-  public var debugDescription: String { describe(self, subscribers: subscribers.descriptions()) }
+  public var debugDescription: String { subscribers.describe(self) }
 }
 
 extension Emitter: EventSource {
-  @usableFromInline
-  var origin: Origin { Origin(self) }
-
   @inlinable
-  var isDirect: Bool { true }
-
-  @inlinable
-  func add(_ entry: Entry<Value>) -> Handle { subscribers.table.add(entry) }
+  func addAlone(_ entry: Entry<Value>) -> Handle? { subscribers.table.add(entry) }
 
   @usableFromInline
-  func connect(_ sink: Sink<Value>, _ wiring: inout Wiring) { subscribers.connect(sink, &wiring) }
+  func connect(_ sink: Sink<Value>, for subscription: Subscription) { subscribers.connect(sink, for: subscription) }
 }

@@ -12,18 +12,10 @@
 /// Any thread may call any member, from a handler too. A key is kept only while it has subscribers.
 public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Sendable {
   @usableFromInline
-  let subscribers: Subscribers<Value>
-  @usableFromInline
-  let everyKey: Subscribers<(key: Key, value: Value)>
-  private let backend: Backend
-  private let lazyDemand: LazyReference<Demand<Key>> = LazyReference()
+  let subscribers: SubscriberList<Key, Value, (key: Key, value: Value)>
 
   /// Makes an emitter with no subscribers.
-  public init(backend: Backend = .default) {
-    subscribers = Subscribers(backend: backend)
-    everyKey = Subscribers(backend: backend)
-    self.backend = backend
-  }
+  public init(backend: Backend = .default) { subscribers = SubscriberList(backend: backend) }
 
   /// One key's values, with every way to subscribe.
   @inlinable
@@ -32,10 +24,9 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   /// The values of several keys. A key that is named twice counts once, and a subscription ends with the last of them.
   public func events(keys: some Sequence<Key>) -> Events<(key: Key, value: Value)> {
     let keys = keys.withoutRepeats()
-    return Events(
-      ClosureSource(Origin(self)) { [self] sink, wiring in
-        for key in keys { subscribers.connect(Sink { sink.call((key, $0)) }, at: .exact(key), &wiring) }
-      })
+    return Events { [self] sink, subscription in
+      for key in keys { subscribers.connect(Sink { sink.call((key, $0)) }, at: .exact(key), for: subscription) }
+    }
   }
 
   /// The values of every key, present and future. These subscribers are called after the key's own.
@@ -54,11 +45,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   /// Ends all of the owner's subscriptions. Given one of this emitter's tokens, it cancels that.
   ///
   /// - Complexity: O(*n*) in the owner's own subscriptions.
-  public func unsubscribe(_ owner: AnyObject) {
-    subscribers.unsubscribe(owner)
-    everyKey.unsubscribe(owner)
-    lazyDemand.value?.subscribers.unsubscribe(owner)
-  }
+  public func unsubscribe(_ owner: AnyObject) { subscribers.unsubscribe(owner) }
 
   /// Gives the value to everyone who is subscribed to the key now, and then to those of every key. Immediate handlers
   /// have run when this returns.
@@ -67,7 +54,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   ///   lock and allocates nothing.
   @inlinable @inline(__always)
   public func send(_ value: Value, key: Key) {
-    if _slowPath(everyKey.table.wasEverUsed) { sendToBoth(value, key: key) } else { sendToKey(value, key: key) }
+    if _slowPath(subscribers.everyKey.wasEverUsed) { sendToBoth(value, key: key) } else { sendToKey(value, key: key) }
     extendLifetime(self)  // A handler may release the last other reference.
   }
 
@@ -75,7 +62,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   func sendToKey(_ value: Value, key: Key) { subscribers.table.send(value, key: key) }
 
   @inlinable @inline(never)
-  func sendToBoth(_ value: Value, key: Key) { everyKey.table.send((key, value)) { sendToKey(value, key: key) } }
+  func sendToBoth(_ value: Value, key: Key) { subscribers.everyKey.send((key, value)) { sendToKey(value, key: key) } }
 
   /// Sends as ``send(_:key:)`` does, but drops nothing, and returns when the value is within each mailbox's bound.
   ///
@@ -85,31 +72,24 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   @inlinable
   public nonisolated(nonsending) func sendWithBackpressure(_ value: Value, key: Key) async {
     let pressure = Backpressure()
-    pressure.apply { everyKey.table.send((key, value)) { pressure.apply { sendToKey(value, key: key) } } }
+    pressure.apply { subscribers.everyKey.send((key, value)) { pressure.apply { sendToKey(value, key: key) } } }
     extendLifetime(self)
     await pressure.wait()
   }
 
   /// Ends the emitter, for every key. What was sent before still arrives; then handlers are released and streams end.
   /// Later sends and subscriptions do nothing.
-  public func finish() {
-    // In this order, a send that races with it reaches the subscribers of every key if it reaches anyone.
-    subscribers.table.close()
-    everyKey.table.close()
-  }
+  public func finish() { subscribers.finish() }
 
   /// Ends one key's subscriptions as ``finish()`` would. The key can be used again, and subscribers of every key stay.
-  public func finish(key: Key) {
-    guard let demand = lazyDemand.value else { return subscribers.table.end(key: key) }
-    demand.finish(key) { subscribers.table.end(key: key) }
-  }
+  public func finish(key: Key) { subscribers.finish(key: key) }
 
   /// Finishes, and returns when the handlers have had everything that was sent, even if the task is cancelled.
   ///
   /// It does not wait for streams to be read, nor for a handler that is itself waiting for the caller.
   public func finishAndWait() async {
     finish()
-    _ = await waitForHandlers(isCancellable: false)
+    _ = await subscribers.drain(isCancellable: false)
   }
 
   /// Returns when the handlers have had everything that was sent before the call. The emitter stays open, and what is sent
@@ -117,16 +97,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   ///
   /// - Returns: `false` if the task is cancelled, or if a handler was left out since it is itself waiting for the caller.
   @discardableResult
-  public nonisolated(nonsending) func drain() async -> Bool { await waitForHandlers(isCancellable: true) }
-
-  private nonisolated(nonsending) func waitForHandlers(isCancellable: Bool) async -> Bool {
-    await Wait.forHandlers(isCancellable: isCancellable) {
-      subscribers.table.holdDuringWalks($0)
-      everyKey.table.holdDuringWalks($0)
-    } goals: { [self] in
-      [subscribers.goals, everyKey.goals]
-    }
-  }
+  public nonisolated(nonsending) func drain() async -> Bool { await subscribers.drain(isCancellable: true) }
 
   /// `true` with a key's first subscription and `false` after its last, so that a feed runs only while it is wanted.
   /// Subscriptions to every key do not count.
@@ -137,11 +108,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   /// Calls come one at a time, on whichever thread made the change, or on a background one. An owner that has died counts
   /// until the emitter notices, at the next send to its key or count of it at the latest.
   public var demand: Events<(key: Key, isObserved: Bool)> {
-    Events(
-      ClosureSource(Origin(self, .serial)) { [self] sink, wiring in
-        lazyDemand.value { Demand(backend: backend) }
-          .connect(sink, to: subscribers.table, key: { $0!.key(as: Key.self) }, &wiring)
-      })
+    Events { [self] sink, subscription in subscribers.connectToDemand(sink, for: subscription) }
   }
 
   /// The keys that have a live subscription of their own.
@@ -157,7 +124,9 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   /// How many subscriptions are live, over all keys. One to several keys counts for each, and one to every key once.
   ///
   /// - Complexity: O(*n*) in the subscriptions that have an owner.
-  public var observerCount: Int { subscribers.table.counts().registrations + everyKey.table.counts().registrations }
+  public var observerCount: Int {
+    subscribers.table.counts().registrations + subscribers.everyKey.counts().registrations
+  }
 
   /// How many keys have a live subscription of their own.
   ///
@@ -173,9 +142,7 @@ extension KeyedEmitter where Value == Void {
 
 extension KeyedEmitter: CustomDebugStringConvertible {
   /// Who is subscribed: each one's key, owner's type, delivery and backlog.
-  public var debugDescription: String {
-    describe(self, subscribers: subscribers.descriptions() + everyKey.descriptions(unkeyed: "every key"))
-  }
+  public var debugDescription: String { subscribers.describe(self) }
 }
 
 extension KeyedEmitter {
@@ -189,18 +156,12 @@ extension KeyedEmitter {
     @inlinable
     init(emitter: KeyedEmitter, key: Key) { (self.emitter, self.key) = (emitter, key) }
 
-    @usableFromInline
-    var origin: Origin { Origin(emitter) }
-
     @inlinable
-    var isDirect: Bool { true }
-
-    @inlinable
-    func add(_ entry: Entry<Value>) -> Handle { emitter.subscribers.table.add(entry, at: .exact(key)) }
+    func addAlone(_ entry: Entry<Value>) -> Handle? { emitter.subscribers.table.add(entry, at: .exact(key)) }
 
     @usableFromInline
-    func connect(_ sink: Sink<Value>, _ wiring: inout Wiring) {
-      emitter.subscribers.connect(sink, at: .exact(key), &wiring)
+    func connect(_ sink: Sink<Value>, for subscription: Subscription) {
+      emitter.subscribers.connect(sink, at: .exact(key), for: subscription)
     }
   }
 
@@ -209,12 +170,10 @@ extension KeyedEmitter {
 
     let emitter: KeyedEmitter
 
-    var origin: Origin { Origin(emitter) }
+    func addAlone(_ entry: Entry<Pair>) -> Handle? { emitter.subscribers.everyKey.add(entry) }
 
-    var isDirect: Bool { true }
-
-    func add(_ entry: Entry<Pair>) -> Handle { emitter.everyKey.table.add(entry) }
-
-    func connect(_ sink: Sink<Pair>, _ wiring: inout Wiring) { emitter.everyKey.connect(sink, &wiring) }
+    func connect(_ sink: Sink<Pair>, for subscription: Subscription) {
+      emitter.subscribers.connectToEveryKey(sink, for: subscription)
+    }
   }
 }

@@ -3,53 +3,28 @@
 protocol EventSource<Event>: Sendable {
   associatedtype Event: Sendable
 
-  var origin: Origin { get }
+  /// Makes the registrations of one subscription. Every call makes new state for the operators.
+  func connect(_ sink: Sink<Event>, for subscription: Subscription)
 
-  /// Makes the feeders for one subscription. Every call makes new state for the operators.
-  func connect(_ sink: Sink<Event>, _ wiring: inout Wiring)
-
-  /// Whether a handler can lie in the source's table itself, with nothing between.
-  var isDirect: Bool { get }
-
-  /// Whether it has no operators, so that cancelling its feeders is enough to stop a handler.
-  var isBare: Bool { get }
-
-  /// For a direct source.
-  func add(_ entry: Entry<Event>) -> Handle
+  /// Puts a handler into the source's table by itself, if nothing has to stand between them.
+  func addAlone(_ entry: Entry<Event>) -> Handle?
 }
 
 extension EventSource {
   @inlinable
-  var isDirect: Bool { false }
-
-  @inlinable
-  var isBare: Bool { false }
-
-  @usableFromInline
-  func add(_ entry: Entry<Event>) -> Handle { preconditionFailure("Not a direct source") }
+  func addAlone(_ entry: Entry<Event>) -> Handle? { nil }
 }
 
-/// A source that is made of closures.
+/// A source that is made of a closure.
 @usableFromInline
 struct ClosureSource<Value: Sendable>: EventSource {
-  @usableFromInline
-  let isBare: Bool
-  private let makeOrigin: @Sendable () -> Origin
-  private let connection: @Sendable (Sink<Value>, inout Wiring) -> Void
+  private let connection: @Sendable (Sink<Value>, Subscription) -> Void
 
   @usableFromInline
-  init(
-    _ origin: @autoclosure @escaping @Sendable () -> Origin, isBare: Bool = true,
-    connect: @escaping @Sendable (Sink<Value>, inout Wiring) -> Void
-  ) {
-    (makeOrigin, self.isBare, connection) = (origin, isBare, connect)
-  }
+  init(_ connect: @escaping @Sendable (Sink<Value>, Subscription) -> Void) { connection = connect }
 
   @usableFromInline
-  var origin: Origin { makeOrigin() }
-
-  @usableFromInline
-  func connect(_ sink: Sink<Value>, _ wiring: inout Wiring) { connection(sink, &wiring) }
+  func connect(_ sink: Sink<Value>, for subscription: Subscription) { connection(sink, subscription) }
 }
 
 /// Two sources as one. Merging many one by one makes a deep tree of these, so nothing here recurses.
@@ -61,22 +36,14 @@ final class MergedSource<Value: Sendable>: EventSource, @unchecked Sendable {
 
   deinit { Teardown.release(&halves) }
 
-  private var leaves: [any EventSource<Value>] {
-    var (leaves, unvisited): ([any EventSource<Value>], [any EventSource<Value>]) = ([], [self])
+  func connect(_ sink: Sink<Value>, for subscription: Subscription) {
+    var unvisited: [any EventSource<Value>] = [self]
     while let source = unvisited.popLast() {
       if let halves = (source as? MergedSource)?.halves {
         unvisited += [halves.second, halves.first]
       } else {
-        leaves.append(source)
+        source.connect(sink, for: subscription)
       }
     }
-    return leaves
   }
-
-  var origin: Origin {
-    let origins = leaves.map { $0.origin }
-    return Origin(traits: origins.reduce([]) { $0.union($1.traits) }) { origins.flatMap { $0.sources() } }
-  }
-
-  func connect(_ sink: Sink<Value>, _ wiring: inout Wiring) { for leaf in leaves { leaf.connect(sink, &wiring) } }
 }

@@ -78,19 +78,27 @@ extension Events {
   /// A stream of every value. By default it keeps the newest 1,024 that its consumer has not taken.
   @inlinable
   public func values(bufferingPolicy: BufferingPolicy = .bufferingNewest(1024)) -> ObserverStream<Value> {
-    let mailbox = Mailbox(bufferingPolicy)
-    return ObserverStream(mailbox, connect(mailbox, mailbox.makeSink()))
+    let mailbox = StreamMailbox(bufferingPolicy)
+    return ObserverStream(mailbox, connect(mailbox.makeSink(), for: mailbox))
   }
 
   /// A stream that keeps one waiting value for each identity. A later one replaces it, in its place in the line, and
   /// counts as a drop.
   ///
   /// - Parameter identity: Runs on the sender's thread.
-  public func values(latestBy identity: @escaping @Sendable (Value) -> some Hashable & Sendable)
+  public func values<Identity: Hashable & Sendable>(latestBy identity: @escaping @Sendable (Value) -> Identity)
     -> ObserverStream<Value>
   {
-    let (mailbox, sink) = LatestMailbox.withSink(identity: identity)
-    return ObserverStream(mailbox, connect(mailbox, sink))
+    let mailbox = MergingMailbox(KeyedQueue<Identity, Value>(), named: "stream of the latest")
+    let sink = mailbox.makeSink { (value: Value) in
+      let identity = identity(value)
+      mailbox.put { latest, dropped in
+        let replaced = latest.updateValue(value, forKey: identity)
+        if replaced != nil { dropped += 1 }
+        return replaced
+      }
+    }
+    return ObserverStream(mailbox, connect(sink, for: mailbox))
   }
 
   @inlinable
@@ -98,8 +106,8 @@ extension Events {
     by scheduler: any Scheduler, _ policy: BufferingPolicy, owner: AnyObject?,
     handler: @escaping (AnyObject?, Value) -> Void
   ) -> ObserverToken {
-    let mailbox = ScheduledMailbox(policy, scheduler: scheduler, owner: owner, handler: handler)
-    return connect(mailbox, owner: owner, mailbox.makeSink())
+    let mailbox = ScheduledMailbox(policy, batches: true, scheduler: scheduler, owner: owner, handler: handler)
+    return connect(mailbox.makeSink { mailbox.put($0) }, for: mailbox)
   }
 
   @inlinable
@@ -108,6 +116,6 @@ extension Events {
     handler: @escaping ActorMailbox<Place, Value>.Call
   ) -> ObserverToken {
     let mailbox = ActorMailbox(policy, proxy: proxy, owner: owner, handler: handler)
-    return connect(mailbox, owner: owner, mailbox.makeSink())
+    return connect(mailbox.makeSink { mailbox.put($0) }, for: mailbox)
   }
 }

@@ -3,19 +3,23 @@ extension Events {
   /// The same events, each transformed.
   @inlinable
   public func map<T: Sendable>(_ transform: @escaping @Sendable (Value) -> T) -> Events<T> {
-    lift { sink in Sink { sink.call(transform($0)) } }
+    compactMap { .some(transform($0)) }
   }
 
   /// Those events for which `isIncluded` returns true.
   @inlinable
   public func filter(_ isIncluded: @escaping @Sendable (Value) -> Bool) -> Events<Value> {
-    lift { sink in Sink { if isIncluded($0) { sink.call($0) } } }
+    compactMap { isIncluded($0) ? .some($0) : .none }
   }
 
   /// The results of `transform` that are not `nil`.
   @inlinable
   public func compactMap<T: Sendable>(_ transform: @escaping @Sendable (Value) -> T?) -> Events<T> {
-    lift { sink in Sink { if let result = transform($0) { sink.call(result) } } }
+    Events<T> { sink, subscription in
+      // The transform may be slow, or may itself cancel.
+      let step = Sink<Value> { if let result = transform($0), !subscription.isCancelled { sink.call(result) } }
+      source.connect(step, for: subscription)
+    }
   }
 
   /// These events and another's, as they are sent. A subscription ends when both sources have.
@@ -23,22 +27,31 @@ extension Events {
 
   /// Those events that `areEqual` does not find equal to the last one that passed. Each subscription remembers its own.
   ///
-  /// When senders race, nobody can know which of their values the subscriber had last, so the next one passes too.
+  /// Values pass one at a time. One that is sent while another is passing is queued behind it, so that `send` may return
+  /// before it has been handled. `drain()` waits for it.
   ///
   /// - Parameter areEqual: Gets the last value that passed, and then the new one.
+  @inlinable
   public func removeDuplicates(by areEqual: @escaping @Sendable (Value, Value) -> Bool) -> Events<Value> {
-    lift { sink in
-      let memory = Guarded(LastPassed<Value>())
-      return Sink { value in
-        while true {
-          let seen = memory.withLock { $0 }
-          if let last = seen.value, areEqual(last, value) { return }
-          guard let handovers = memory.withLock({ $0.pass(value, after: seen) }) else { continue }
-          sink.call(value)
-          let forgotten = memory.withLock { $0.handovers == handovers ? nil : $0.value.take() }
-          return extendLifetime((seen, forgotten))  // Their deinits run with the lock free.
-        }
+    compactMap(state: Value?.none) { last, value in
+      if let last, areEqual(last, value) { return .none }
+      last = .some(value)
+      return .some(value)
+    }
+  }
+
+  /// As ``compactMap(_:)``, with a state for each subscription. Values pass one at a time, and leave in that order.
+  @inlinable
+  func compactMap<State: Sendable, T: Sendable>(
+    state: State, _ transform: @escaping @Sendable (inout State, Value) -> T?
+  ) -> Events<T> {
+    Events<T> { sink, subscription in
+      let queue = OperatorQueue(state, for: subscription)
+      @inline(__always) func pass(_ value: Value) {
+        guard !subscription.isCancelled, let result = transform(&queue.state, value) else { return }
+        if !subscription.isCancelled { sink.call(result) }
       }
+      source.connect(Sink { value in queue.run(now: { pass(value) }, later: { { pass(value) } }) }, for: subscription)
     }
   }
 
@@ -46,43 +59,40 @@ extension Events {
   ///
   /// For it, `sendWithBackpressure` is a plain `send`, and its mailbox drops by its policy. That goes for all that the
   /// subscription hears, also from events that are merged with these.
-  public func ignoringBackpressure() -> Events<Value> { adding(.ignoresBackpressure) }
-
-  @usableFromInline
-  func adding(_ traits: Origin.Traits) -> Events<Value> {
-    @Sendable func origin() -> Origin {
-      var origin = source.origin
-      origin.traits.formUnion(traits)
-      return origin
+  public func ignoringBackpressure() -> Events<Value> {
+    Events { sink, subscription in
+      subscription.add(.ignoresBackpressure)
+      source.connect(sink, for: subscription)
     }
-    return Events(ClosureSource(origin(), isBare: false, connect: source.connect))
-  }
-
-  /// Calls `adapt` once for each subscription.
-  @usableFromInline
-  func lift<T>(_ adapt: @escaping @Sendable (Sink<T>) -> Sink<Value>) -> Events<T> {
-    Events<T>(ClosureSource(source.origin, isBare: false) { sink, wiring in source.connect(adapt(sink), &wiring) })
   }
 }
 
 extension Events where Value: Equatable {
   /// Those events that differ from the one before, as ``removeDuplicates(by:)`` with `==`.
+  @inlinable
   public func removeDuplicates() -> Events<Value> { removeDuplicates { $0 == $1 } }
 }
 
-/// What `removeDuplicates` remembers.
-private struct LastPassed<Value> {
-  var value: Value?
-  private var count: Int = 0
-  private var thread: ObjectIdentifier?
-  /// How often a value has come from another thread than the one before.
-  private(set) var handovers: Int = 0
+/// The state of one subscription's operator, and the queue through which its values pass.
+@usableFromInline
+final class OperatorQueue<State>: SerialQueue, @unchecked Sendable {
+  /// Only jobs touch it.
+  @usableFromInline @exclusivity(unchecked)
+  var state: State
 
-  /// Returns `nil` if another value has passed since that state.
-  mutating func pass(_ new: Value, after seen: LastPassed) -> Int? {
-    guard count == seen.count else { return nil }
-    if exchange(&thread, with: Nesting.thread) != thread { handovers += 1 }
-    (value, count) = (new, count + 1)
-    return handovers
+  @usableFromInline
+  init(_ state: State, for subscription: Subscription) {
+    self.state = state
+    super.init()
+    subscription.add(operatorStage: stage)
+  }
+
+  /// Calls `now`, or else queues what `later` makes.
+  @inlinable @inline(__always)
+  func run(now: () -> Void, later: () -> () -> Void) {
+    let writer = Writer.current
+    lock.lock()
+    // A nested send is queued and so takes no stack. It must count towards a cycle as a write does, or one would never end.
+    runAndUnlock(runner == writer ? .write : .relay, by: writer, now: now) { Backpressure.carried(to: later()) }
   }
 }

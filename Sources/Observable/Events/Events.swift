@@ -24,6 +24,10 @@ public struct Events<Value: Sendable>: Sendable {
   @inlinable
   init(_ source: any EventSource<Value>) { self.source = source }
 
+  /// `connect` is called once for each subscription.
+  @inlinable
+  init(connect: @escaping @Sendable (Sink<Value>, Subscription) -> Void) { source = ClosureSource(connect) }
+
   /// Calls `handler` with each value, until the token is cancelled or released.
   ///
   /// - Parameters:
@@ -33,9 +37,14 @@ public struct Events<Value: Sendable>: Sendable {
   public func subscribe(delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void)
     -> ObserverToken
   {
-    if case .immediate = delivery, source.isDirect { return ObserverToken(source.add(Entry(handler: handler))) }
-    if case .immediate = delivery, source.isBare { return connectAlone(Sink(handler)) }
-    return subscribe(by: scheduler(for: delivery), owner: nil) { handler($1) }
+    if case .immediate = delivery, let handle = source.addAlone(Entry(handler: handler)) {
+      return ObserverToken(handle)
+    }
+    guard let scheduler = delivery.scheduler(for: nil) else {
+      let subscription = Subscription(owner: nil)
+      return connect(subscription.makeSink(handler), for: subscription)
+    }
+    return subscribe(by: scheduler, owner: nil) { handler($1) }
   }
 
   /// Calls `handler` with the owner and each value, where `delivery` says.
@@ -43,10 +52,16 @@ public struct Events<Value: Sendable>: Sendable {
   public func subscribe<Owner: AnyObject & Sendable>(
     _ owner: Owner, delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Owner, Value) -> Void
   ) -> ObserverToken {
-    if case .immediate = delivery, source.isDirect {
-      return ObserverToken(source.add(Entry(owner: owner, handler: handler)), isDetached: true)
+    defer { extendLifetime(owner) }
+    if case .immediate = delivery, let handle = source.addAlone(Entry(owner: owner, handler: handler)) {
+      return ObserverToken(handle, isDetached: true)
     }
-    return subscribe(by: scheduler(for: delivery, owner: owner), owner: owner) { handler($0 as! Owner, $1) }
+    let call: (AnyObject?, Value) -> Void = { handler($0 as! Owner, $1) }
+    guard let scheduler = delivery.scheduler(for: owner) else {
+      let subscription = Subscription(owner: owner)
+      return connect(subscription.makeSink(subscription.makeImmediateCall(call)), for: subscription)
+    }
+    return subscribe(by: scheduler, owner: owner, handler: call)
   }
 
   /// Calls `handler` on the main actor with each value, until the token is cancelled or released.
@@ -55,7 +70,7 @@ public struct Events<Value: Sendable>: Sendable {
   /// source is still queued. Every other call is queued, in order and without a bound.
   @inlinable
   public func subscribeOnMain(_ handler: @escaping @MainActor (Value) -> Void) -> ObserverToken {
-    subscribe(by: source.origin.eagerMainScheduler(for: nil), owner: nil, handler: assumingMainActor { handler($1) })
+    subscribe(by: MainActorScheduler(hasShortcut: true), owner: nil, handler: assumingMainActor { handler($1) })
   }
 
   /// As ``subscribeOnMain(_:)``, with an owner.
@@ -64,7 +79,7 @@ public struct Events<Value: Sendable>: Sendable {
     _ owner: Owner, _ handler: @escaping @MainActor (Owner, Value) -> Void
   ) -> ObserverToken {
     subscribe(
-      by: source.origin.eagerMainScheduler(for: owner), owner: owner,
+      by: MainActorScheduler(owner: owner, hasShortcut: true), owner: owner,
       handler: assumingMainActor { handler(unsafeDowncast($0!, to: Owner.self), $1) })
   }
 
@@ -76,41 +91,27 @@ public struct Events<Value: Sendable>: Sendable {
   /// Keep or detach the token: releasing it cancels the call. `delivery` says where the handler runs.
   @inlinable
   public func once(delivery: Delivery = .immediate, _ handler: @escaping @Sendable (Value) -> Void) -> ObserverToken {
-    adding(.once).subscribe(delivery: delivery, handler)
+    firstOnly.subscribe(delivery: delivery, handler)
   }
 
   @usableFromInline
-  func scheduler(for delivery: Delivery, owner: AnyObject? = nil) -> (any Scheduler)? {
-    delivery.scheduler(parties: source.origin.parties(with: owner))
+  var firstOnly: Events {
+    Events { sink, subscription in source.connect(subscription.first(into: sink), for: subscription) }
   }
 
-  /// Without a scheduler, the handler is called at once. It is given the owner, if there is one.
+  /// Each value has a call of its own there. The handler is given the owner, if there is one.
   @inlinable @inline(__always)
-  func subscribe(by scheduler: (any Scheduler)?, owner: AnyObject?, handler: @escaping (AnyObject?, Value) -> Void)
+  func subscribe(by scheduler: any Scheduler, owner: AnyObject?, handler: @escaping (AnyObject?, Value) -> Void)
     -> ObserverToken
   {
-    guard let scheduler else {
-      let subscription = Subscription(owner: owner)
-      return connect(subscription, owner: owner, subscription.makeImmediateSink(handler, Inlet(subscription)))
-    }
-    let mailbox = ScheduledMailbox(nil, scheduler: scheduler, owner: owner, handler: handler)
-    return connect(mailbox, owner: owner, mailbox.makeSinkOfTrips())
-  }
-
-  /// For a handler that needs no ``Subscription``.
-  @usableFromInline
-  func connectAlone(_ handler: Sink<Value>) -> ObserverToken {
-    var wiring = Wiring()
-    source.connect(handler, &wiring)
-    return ObserverToken(wiring, isDetached: false)
+    let mailbox = ScheduledMailbox(.unbounded, batches: false, scheduler: scheduler, owner: owner, handler: handler)
+    return connect(mailbox.makeUnbatchedSink(), for: mailbox)
   }
 
   @usableFromInline
-  func connect(_ subscription: Subscription, owner: AnyObject? = nil, _ sink: Sink<Value>) -> ObserverToken {
-    var wiring = Wiring(subscription: subscription, owner: owner)
-    subscription.traits = source.origin.traits
-    source.connect(subscription.traits.contains(.once) ? subscription.first(into: sink) : sink, &wiring)
-    subscription.adopt(wiring)
-    return ObserverToken(wiring, isDetached: owner != nil)
+  func connect(_ sink: Sink<Value>, for subscription: Subscription) -> ObserverToken {
+    withExtendedLifetime(subscription.owner) { source.connect(sink, for: subscription) }
+    subscription.didConnect()
+    return ObserverToken(subscription)
   }
 }

@@ -43,12 +43,12 @@ public struct ObserverStream<Element: Sendable>: AsyncSequence, Sendable {
   }
 
   @usableFromInline
-  let mailbox: Mailbox<Element>
+  let mailbox: StreamMailbox<Element>
   @usableFromInline
   let token: ObserverToken
 
   @usableFromInline
-  init(_ mailbox: Mailbox<Element>, _ token: ObserverToken) { (self.mailbox, self.token) = (mailbox, token) }
+  init(_ mailbox: StreamMailbox<Element>, _ token: ObserverToken) { (self.mailbox, self.token) = (mailbox, token) }
 
   /// How many values wait to be read.
   public var pendingCount: Int { token.pendingCount }
@@ -60,7 +60,7 @@ public struct ObserverStream<Element: Sendable>: AsyncSequence, Sendable {
   /// read.
   public func cancel() {
     mailbox.close(droppingWaiting: false)
-    mailbox.cancelFeeders()
+    mailbox.leaveSources()
   }
 
   /// Makes an iterator, which keeps the stream subscribed.

@@ -6,30 +6,12 @@ import Synchronization
 /// Releasing the token cancels the subscription, unless it was detached. The token keeps neither the source nor a
 /// cancelled handler alive. Any thread may use it, from a handler too.
 public final class ObserverToken: Sendable {
-  @usableFromInline
-  final class Indirect: Sendable {
-    let subscription: Subscription?
-    let feeders: [any Registration]
-    let upstreams: [Upstream]
-    let isCancelled: Atomic<Bool> = Atomic(false)
-
-    init(_ wiring: Wiring) {
-      (subscription, feeders, upstreams) = (wiring.subscription, wiring.feeders, wiring.upstreams)
-    }
-
-    @usableFromInline
-    func cancel() {
-      isCancelled.store(true, ordering: .relaxed)
-      if let subscription { subscription.cancel() } else { for feeder in feeders { feeder.cancel() } }
-    }
-  }
-
   /// For a handler that lies in a table itself.
   @usableFromInline
   let handle: Handle
   /// For any other.
   @usableFromInline
-  let indirect: Indirect?
+  let subscription: Subscription?
   @usableFromInline
   let cancelsOnRelease: Atomic<Bool>
 
@@ -37,14 +19,14 @@ public final class ObserverToken: Sendable {
   @inlinable
   init(_ handle: consuming Handle, isDetached: Bool = false) {
     self.handle = handle
-    indirect = nil
+    subscription = nil
     cancelsOnRelease = Atomic(!isDetached)
   }
 
-  init(_ wiring: Wiring, isDetached: Bool) {
+  init(_ subscription: Subscription) {
     handle = Handle()
-    indirect = Indirect(wiring)
-    cancelsOnRelease = Atomic(!isDetached)
+    self.subscription = subscription
+    cancelsOnRelease = Atomic(!subscription.hasOwner)
   }
 
   @inlinable
@@ -52,11 +34,9 @@ public final class ObserverToken: Sendable {
     if cancelsOnRelease.load(ordering: .relaxed) { cancel() }
   }
 
-  var upstreams: [Upstream] { indirect?.upstreams ?? [] }
-
-  private var subscription: Subscription? { indirect?.subscription }
-
-  private var registrations: [any Registration] { indirect?.feeders ?? handle.registration.map { [$0] } ?? [] }
+  private var registrations: [any Registration] {
+    subscription?.registrations ?? handle.registration.map { [$0] } ?? []
+  }
 
   /// Ends the subscription.
   ///
@@ -69,7 +49,7 @@ public final class ObserverToken: Sendable {
   public func cancel() {
     cancelsOnRelease.store(false, ordering: .relaxed)
     handle.cancel()
-    indirect?.cancel()
+    subscription?.cancel()
     extendLifetime(self)  // The handler may have held the last other reference.
   }
 
@@ -83,13 +63,12 @@ public final class ObserverToken: Sendable {
   @discardableResult
   public func cancelAndWait() -> Bool {
     cancel()
-    guard Nesting.depth == 0, Call.current?.isCertain != true else { return false }
+    guard Nesting.depth == 0, HandlerTask.currentMailbox == nil else { return false }
     let registrations = registrations
-    // Another thread may have begun to cancel them, and not got this far.
-    for registration in registrations { registration.cancel() }
-    _ = Wait.block(until: Goals([Goal(releaseOf: holdDuringCalls)]), limit: .distantFuture)
+    _ = Latch.heldDuringCalls(of: registrations)?.block()
     for registration in registrations { registration.releaseHandlerIfIdle() }
-    return Wait.block(until: goals, limit: subscription?.maySuspend == true ? .now() + 0.01 : .distantFuture)
+    return subscription?.latchForHandler?.block(until: subscription!.maySuspend ? .now() + 0.01 : .distantFuture)
+      ?? true
   }
 
   /// Returns when this handler has had everything that was sent before the call. What is sent later is not waited for.
@@ -100,21 +79,9 @@ public final class ObserverToken: Sendable {
   /// - Returns: `false` if the task is cancelled, or if the handler is itself waiting for the caller.
   @discardableResult
   public nonisolated(nonsending) func drain() async -> Bool {
-    await Wait.forHandlers(isCancellable: true) { hold in
-      holdDuringCalls(hold)
-      for upstream in upstreams where indirect?.isCancelled.load(ordering: .relaxed) == false {
-        upstream.source?.holdDuringBacklog(hold)
-      }
-    } goals: { [self] in
-      [goals]
-    }
+    let latches = subscription?.latchesFromSources ?? Latch.heldDuringCalls(of: registrations).map { [$0] } ?? []
+    return await Latch.wait(for: latches, isCancellable: true)
   }
-
-  private func holdDuringCalls(_ hold: AnyObject) {
-    for registration in registrations { registration.holdDuringCalls(hold) }
-  }
-
-  private var goals: Goals { Goals(subscription?.goal.map { [$0] } ?? []) }
 
   /// Lets the subscription outlive this token, until its source finishes or is released. ``cancel()`` still works.
   @inlinable
@@ -131,10 +98,6 @@ public final class ObserverToken: Sendable {
 
   /// Adds the token to an array or the like, which then keeps the subscription alive.
   public func store(in tokens: inout some RangeReplaceableCollection<ObserverToken>) { tokens.append(self) }
-
-  fileprivate func belongs<Message>(to table: borrowing ObserverTable<Message>) -> Bool {
-    registrations.contains { table.holds($0) }
-  }
 }
 
 extension ObserverToken: Hashable {
@@ -145,12 +108,12 @@ extension ObserverToken: Hashable {
   public func hash(into hasher: inout Hasher) { hasher.combine(ObjectIdentifier(self)) }
 }
 
-extension Subscribers {
+extension SubscriberList {
   /// A token is an object, so it compiles wherever an owner does. One of this source's is then cancelled.
   @usableFromInline
   func cancelIfToken(_ object: AnyObject) {
     guard type(of: object) == ObserverToken.self, let token = object as? ObserverToken else { return }
-    if token.belongs(to: table) { token.cancel() }
+    if token.subscription.map({ holds($0) }) ?? token.handle.registration.map({ holds($0) }) == true { token.cancel() }
   }
 
   func unsubscribe(_ ownerOrToken: AnyObject) {

@@ -8,26 +8,26 @@ final class ActorMailbox<Place: Actor, Value: Sendable>: Mailbox<Value>, ReadyMa
   let proxy: ActorProxy
   @usableFromInline @exclusivity(unchecked)
   var handler: Call?
-  /// Takes one turn on the actor, and returns whether values still wait. It is specialised where the mailbox was made.
+  /// Runs the loop on the actor, and returns whether values still wait. It is specialised where the mailbox was made.
   @usableFromInline
-  let takeTurn: @Sendable (isolated ActorProxy, ActorMailbox, PoolWorker) async -> Bool
+  let receive: @Sendable (isolated ActorProxy, ActorMailbox, PoolWorker) async -> Bool
 
   @inlinable
-  init(_ policy: Policy, proxy: ActorProxy, owner: AnyObject?, handler: @escaping Call) {
+  init(_ policy: Policy?, proxy: ActorProxy, owner: AnyObject?, handler: @escaping Call) {
     (self.proxy, self.handler) = (proxy, handler)
-    takeTurn = { proxy, mailbox, worker in
+    receive = { proxy, mailbox, worker in
       guard proxy.admit(worker) else { return true }
-      var turn = ReceiveLoop(mailbox)
-      while let value = turn.next(at: &worker.slice) {
-        worker.renumberCall()
-        let actor = Place.self == MainActor.self ? MainActor.shared : turn.owner!
+      var loop = ReceiveLoop(mailbox)
+      while let value = loop.next(in: &worker.slice) {
+        let actor = Place.self == MainActor.self ? MainActor.shared : loop.owner!
+        worker.mailbox = ObjectIdentifier(mailbox)
         await mailbox.handler!(unsafeDowncast(actor, to: Place.self), value)
-        worker.renumberCall()
+        worker.mailbox = nil
         if Task.isCancelled { worker.slice = TimeSlice(isOver: true) }
       }
-      turn.owner = nil
+      loop.owner = nil
       proxy.leave()
-      return turn.hasMore
+      return loop.hasMore
     }
     super.init(policy, owner: owner, goesIdle: true)
   }
@@ -36,7 +36,7 @@ final class ActorMailbox<Place: Actor, Value: Sendable>: Mailbox<Value>, ReadyMa
     switch proxy.send(worker, for: self) {
     case .later: break
     case .actorIsGone: cancel()
-    case .now: if await takeTurn(proxy, self, worker) { wake() }
+    case .now: if await receive(proxy, self, worker) { wake() }
     }
   }
 
@@ -48,8 +48,6 @@ final class ActorMailbox<Place: Actor, Value: Sendable>: Mailbox<Value>, ReadyMa
     Teardown.release(&handler)
     super.retire()
   }
-
-  override var goal: Goal? { goalForHandler }
 
   override var maySuspend: Bool { true }
 

@@ -1,9 +1,9 @@
 /// The way into one actor, for all its mailboxes. It sees to it that they do not keep the actor alive.
 ///
-/// Code that is isolated to an actor holds it. The proxy shares the actor's executor and does not hold it, so a turn can
+/// Code that is isolated to an actor holds it. The proxy shares the actor's executor and does not hold it, so a receive loop can
 /// stay there and still let go between calls. But a worker must hold the actor on its way in, and the runtime holds it
 /// while it works through jobs that had to queue. Under load those would overlap for ever. So one worker at a time is on
-/// its way, and one that queued behind a turn which has since ended goes round again, which leaves a gap.
+/// its way, and one that queued behind a loop which has since ended goes round again, which leaves a gap.
 @usableFromInline
 actor ActorProxy {
   enum Departure {
@@ -16,6 +16,9 @@ actor ActorProxy {
 
   private static let proxies: Guarded<[ObjectIdentifier: Listing]> = Guarded([:])
 
+  /// Swift asks that an actor keep its executor alive, which this one cannot do without keeping the real actor. It is safe
+  /// because nothing is enqueued here unless that actor is held: by the worker on its way in, or by the loop during a call.
+  /// If the actor dies between calls, the loop ends without suspending, as any job does that releases its own actor.
   @usableFromInline
   nonisolated let unownedExecutor: UnownedSerialExecutor
   private let identity: ObjectIdentifier
@@ -26,8 +29,8 @@ actor ActorProxy {
   /// The mailbox whose worker is on its way in, or is to be next.
   @exclusivity(unchecked) private nonisolated(unsafe) var first: ObjectIdentifier?
   @exclusivity(unchecked) private nonisolated(unsafe) var others: Fifo<any ReadyMailbox> = Fifo()
-  /// How many turns are running or suspended.
-  @exclusivity(unchecked) private nonisolated(unsafe) var turnCount: Int = 0
+  /// How many receive loops are running or suspended.
+  @exclusivity(unchecked) private nonisolated(unsafe) var loopCount: Int = 0
 
   /// The main actor never dies, so each of its mailboxes may have a proxy of its own.
   @usableFromInline
@@ -67,23 +70,23 @@ actor ActorProxy {
         others.append(mailbox)
         return false
       }
-      (first, worker.isBehindATurn) = (ObjectIdentifier(mailbox), turnCount > 0)
+      (first, worker.isBehindALoop) = (ObjectIdentifier(mailbox), loopCount > 0)
       return true
     }
     guard mayGo else { return .later }
-    (worker.actor, worker.mailbox) = (actor.object, ObjectIdentifier(mailbox))
+    worker.actor = actor.object
     if worker.actor != nil { return .now }
     if let next = lock.withLock(advanceUnderLock) { ActorPool.shared.add(next) }
     return .actorIsGone
   }
 
-  /// When it has arrived. Returns whether it may take a turn, and then ``leave()`` must follow.
+  /// When it has arrived. Returns whether it may receive, and then ``leave()`` must follow.
   @usableFromInline
   func admit(_ worker: PoolWorker) -> Bool {
     worker.actor = nil
     let (isAdmitted, next): (Bool, (any ReadyMailbox)?) = lock.withLock {
-      if worker.isBehindATurn, turnCount == 0 { return (false, nil) }
-      turnCount += 1
+      if worker.isBehindALoop, loopCount == 0 { return (false, nil) }
+      loopCount += 1
       return (true, advanceUnderLock())
     }
     if let next { ActorPool.shared.add(next) }
@@ -92,10 +95,10 @@ actor ActorProxy {
   }
 
   @usableFromInline
-  func leave() { lock.withLock { turnCount -= 1 } }
+  func leave() { lock.withLock { loopCount -= 1 } }
 
   private nonisolated func advanceUnderLock() -> (any ReadyMailbox)? {
-    let next = others.isEmpty ? nil : others.popFirst()
+    let next = others.popFirst()
     first = next.map { ObjectIdentifier($0) }
     return next
   }

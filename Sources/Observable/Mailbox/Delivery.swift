@@ -14,4 +14,14 @@ public enum Delivery: Sendable {
 
   /// Later, on the main actor, even if the sender is on it already.
   case mainActor
+
+  /// What takes the calls there, if they go anywhere.
+  @usableFromInline
+  func scheduler(for owner: AnyObject?) -> (any Scheduler)? {
+    switch self {
+    case .immediate: nil
+    case .queue(let queue): QueueScheduler(queue: queue)
+    case .mainActor: MainActorScheduler(owner: owner)
+    }
+  }
 }

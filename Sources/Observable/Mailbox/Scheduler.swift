@@ -9,18 +9,6 @@ protocol Scheduler: AnyObject, Sendable, CustomStringConvertible {
   func prepare(_ call: @escaping @Sendable () -> Void) -> () -> Void
 }
 
-extension Delivery {
-  /// What takes the calls there, if they go anywhere. ``MainActorScheduler`` says what the parties are for.
-  @usableFromInline
-  func scheduler(parties: @autoclosure () -> [ObjectIdentifier]) -> (any Scheduler)? {
-    switch self {
-    case .immediate: nil
-    case .queue(let queue): QueueScheduler(queue: queue)
-    case .mainActor: MainActorScheduler(parties: parties())
-    }
-  }
-}
-
 @usableFromInline
 final class QueueScheduler: Scheduler {
   private let queue: DispatchQueue

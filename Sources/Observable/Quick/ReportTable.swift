@@ -26,9 +26,8 @@ public final class ReportTable<Item> {
 
   fileprivate func addOnce(_ report: @escaping (ReportResult<Item>) -> Void) -> (ReportResult<Item>) -> Void {
     let subscription = Subscription(owner: nil)
-    let feeder = table.add(Entry(handler: subscription.first(into: Sink(report)))).registration
-    subscription.adopt(Wiring(subscription: subscription, feeders: feeder.map { [$0] } ?? []))
-    return { feeder?.send($0) }
+    let registration = subscription.register(subscription.first(into: Sink(report)), in: table)
+    return { registration?.send($0) }
   }
 }
 

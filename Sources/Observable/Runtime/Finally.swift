@@ -1,4 +1,5 @@
 /// Does something when the last of those who hold it has let go.
+@usableFromInline
 final class Finally: Sendable {
   private let action: @Sendable () -> Void
 

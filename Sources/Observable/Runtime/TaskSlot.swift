@@ -1,20 +1,11 @@
-/// A task-local value that its task rewrites in place, and that tells that task's children from the unstructured tasks
-/// that it starts. Children read their parent's storage; an unstructured task gets a copy when it is made.
+/// A task-local value that a task shares with its child tasks, but not with the unstructured tasks that it starts.
 ///
-/// Both need the storage's address, which only a private entry point of the runtime gives. Swift has no other way to
-/// tell those tasks apart, and binding anew for each call would double the cost of `actor-10` in the benchmark.
-/// `childTasksShareATaskSlotAndOthersCopyIt` catches a change.
+/// Children read their parent's storage, and an unstructured task gets a copy at another address. Only a private entry
+/// point of the runtime gives that address, and Swift has no other way to tell those tasks apart.
+/// `onlyChildTasksShareATaskSlot` catches a change.
 struct TaskSlot<Content: Sendable>: Sendable {
-  /// One task's storage. Only that task writes it, and only while it has no children.
-  struct Binding: @unchecked Sendable {
-    fileprivate let storage: UnsafeMutablePointer<Stored?>
-
-    @inline(__always)
-    func update(_ change: (inout Content) -> Void) { change(&storage.pointee!.content) }
-  }
-
-  fileprivate struct Stored: Sendable {
-    var content: Content
+  private struct Stored: Sendable {
+    let content: Content
     /// The address of the original.
     var home: Int = 0
   }
@@ -25,17 +16,16 @@ struct TaskSlot<Content: Sendable>: Sendable {
     addressOfTaskLocal(Unmanaged.passUnretained(local).toOpaque())?.assumingMemoryBound(to: Stored?.self)
   }
 
-  /// What this task sees. `isCopy` means something only while the task that bound it is running.
-  var current: (content: Content, isCopy: Bool)? {
-    guard let storage, let stored = storage.pointee else { return nil }
-    return (stored.content, stored.home != Int(bitPattern: storage))
+  /// Once ``bind(_:during:)`` has returned, a copy may get the original's address, and so see the content.
+  var current: Content? {
+    guard let storage, let stored = storage.pointee, stored.home == Int(bitPattern: storage) else { return nil }
+    return stored.content
   }
 
-  func bind(_ content: Content, during body: @Sendable (Binding) async -> Void) async {
+  func bind(_ content: Content, during body: @Sendable () async -> Void) async {
     await local.withValue(Stored(content: content)) {
-      let storage = storage!
-      storage.pointee!.home = Int(bitPattern: storage)
-      await body(Binding(storage: storage))
+      storage!.pointee!.home = Int(bitPattern: storage)
+      await body()
     }
   }
 }

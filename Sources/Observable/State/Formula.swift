@@ -12,8 +12,6 @@ final class Formula: @unchecked Sendable {
   private let source: Weak
   /// That of the first source behind it.
   let backend: Backend
-  /// Whether a source behind it can wait for its handlers.
-  let isAwaited: Bool
 
   // `Graph.structure` guards these.
   /// The cell that all its subscribers share.
@@ -28,13 +26,13 @@ final class Formula: @unchecked Sendable {
   @usableFromInline
   init(_ inputs: [Formula], makeCell: @escaping ([Cell], _ isLive: Bool) -> Cell) {
     (storedInputs, self.makeCell) = (inputs, makeCell)
-    (backend, isAwaited) = (inputs.first?.backend ?? .default, inputs.contains { $0.isAwaited })
+    backend = inputs.first?.backend ?? .default
     source = Weak(nil)
   }
 
   /// Whoever makes its cell keeps the store alive.
   init(of store: Store) {
-    (storedInputs, backend, isAwaited) = ([], store.backend, store.rosterOfDerived != nil)
+    (storedInputs, backend) = ([], store.backend)
     source = Weak(store)
     makeCell = { [store = Borrowed(store)] _, isLive in store.with { $0.makeCell(isLive: isLive) } }
   }

@@ -6,27 +6,13 @@ import Synchronization
 /// outlet only if nobody else subscribed between them. They get no message, and read the value's cell.
 @usableFromInline
 final class Outlet: Cell, @unchecked Sendable {
-  /// Lets a source's `unsubscribe` find an owner's subscription to a derived value.
-  private final class Claim {
-    weak var outlet: Outlet?
-    let subscription: Subscription
-
-    init(_ outlet: Outlet, _ subscription: Subscription) { (self.outlet, self.subscription) = (outlet, subscription) }
-  }
-
-  private final class Claims: Sendable {
-    static let shared: Claims = Claims()
-
-    let table: ObserverTable<Never> = ObserverTable(backend: .default)
-  }
-
   // `Graph.structure` guards these two.
   private nonisolated(unsafe) static var lastSerial: Int = 0
   private nonisolated(unsafe) static weak var newest: Outlet?
 
   /// Its place in the order of calls. A tracker's is 0.
   let serial: Int
-  let subscribers: Subscribers<Void>
+  let table: ObserverTable<Void>
   private let value: Formula
   private let listenerCount: Atomic<Int> = Atomic(1)
   /// How many listeners have yet to join, until it is closed. `Graph.structure` guards it.
@@ -34,7 +20,7 @@ final class Outlet: Cell, @unchecked Sendable {
 
   private init(underLockFor formula: Formula, serial: Int) {
     (self.serial, value) = (serial, formula)
-    subscribers = Subscribers(backend: formula.backend)
+    table = ObserverTable(backend: formula.backend)
     super.init()
     let cell = Graph.acquireUnderLock(formula, joining: nil)
     (kind, inputs, component, userCount) = (.outlet, [Input(cell)], cell.component, 1)
@@ -59,7 +45,7 @@ final class Outlet: Cell, @unchecked Sendable {
   ///   - makeSink: Is given the cell to read, once the listener has joined.
   @usableFromInline
   static func connect(
-    _ formula: Formula, sources: AnyObject?, isTracker: Bool = false, _ wiring: inout Wiring,
+    _ formula: Formula, sources: AnyObject?, isTracker: Bool = false, for subscription: Subscription,
     makeSink: (Listener, Cell) -> Sink<Void>
   ) {
     var (newest, tell): (Outlet?, (() -> Void)?)
@@ -73,13 +59,16 @@ final class Outlet: Cell, @unchecked Sendable {
       return (outlet, formula.liveCell!)
     }
     extendLifetime(newest)
-    let listener = Listener {
-      if outlet.listenerCount.subtract(1, ordering: .relaxed).newValue == 0 { Graph.release(outlet) }
-    }
+    let listener = Listener(
+      keeping: Finally {
+        if outlet.listenerCount.subtract(1, ordering: .relaxed).newValue == 0 { Graph.release(outlet) }
+      })
     tell?()
-    outlet.list(&wiring)
-    let feeder = outlet.subscribers.connect(makeSink(listener, cell), &wiring)
-    let first = isTracker ? nil : feeder
+    subscription.add(sourceStage: { [weak outlet] in outlet?.latchForSources })
+    subscription.add(sourceStage: { [weak outlet] in outlet.flatMap { Graph.locked(for: $0).latchAndUnlock() } })
+    if !isTracker { for store in formula.stores { store.list(subscription) } }
+    let registration = subscription.register(makeSink(listener, cell), in: outlet.table)
+    let first = isTracker ? nil : registration
     let join: @Sendable () -> Void = { [sources = Unchecked(sources)] in
       let number = Job.nextNumber()
       Graph.run(isTracker ? .chore : .write, at: outlet) { outlet.join(listener, first, in: $0, number, sources.value) }
@@ -98,26 +87,16 @@ final class Outlet: Cell, @unchecked Sendable {
     return isAdmitted
   }
 
-  /// Lets the sources find the subscription, and its token find them.
-  private func list(_ wiring: inout Wiring) {
-    wiring.add(self)
-    if let owner = wiring.owner, let subscription = wiring.subscription {
-      let claim = Entry<Never>(observer: owner, attachment: Claim(self, subscription))
-      if let marker = Claims.shared.table.add(claim).registration { wiring.markers.append(marker) }
-    }
-    if value.isAwaited { wiring.join { value.stores.compactMap(\.rosterOfDerived) } }
-  }
-
   private func join(
-    _ listener: Listener, _ feeder: (any Registration)?, in graph: Graph, _ number: Int, _ sources: Any?
+    _ listener: Listener, _ registration: (any Registration)?, in graph: Graph, _ number: Int, _ sources: Any?
   ) {
     graph.plan.void()
     guard pull(in: graph) else {
-      return graph.merge(number: number) { self.join(listener, feeder, in: $0, number, sources) }
+      return graph.merge(number: number) { self.join(listener, registration, in: $0, number, sources) }
     }
     (isDirty, listener.hasJoined) = (false, true)
     Graph.structure.withLock { joiningCount! -= 1 }
-    feeder?.send(())
+    registration?.send(())
     closeIfEnded()
     extendLifetime(sources)
   }
@@ -127,7 +106,7 @@ final class Outlet: Cell, @unchecked Sendable {
   /// After a pull.
   @inline(__always)
   func publish() {
-    if exchange(&isDirty, with: false) { subscribers.table.send(()) }
+    if exchange(&isDirty, with: false) { table.send(()) }
     if _slowPath(isEnded) { closeIfEnded() }
   }
 
@@ -137,20 +116,10 @@ final class Outlet: Cell, @unchecked Sendable {
       if joiningCount == 0 { joiningCount = nil }
       return joiningCount == nil
     }
-    if closes { subscribers.table.close() }
+    if closes { table.close() }
   }
 
   // MARK: For the sources
-
-  static func unsubscribe(_ ownerOrToken: AnyObject, behind store: Store) {
-    func isBehind(_ outlet: AnyObject?) -> Bool { (outlet as? Outlet)?.value.stores.contains { $0 === store } == true }
-    if let token = ownerOrToken as? ObserverToken, token.upstreams.contains(where: { isBehind($0.source) }) {
-      token.cancel()
-    }
-    for row in Claims.shared.table.rows(Selection(owner: ownerOrToken)) {
-      if let claim = row.registration.attachment as? Claim, isBehind(claim.outlet) { claim.subscription.cancel() }
-    }
-  }
 
   /// Those of subscribers that follow the feed's source.
   static func all(after feed: Feed?) -> [Outlet] {
@@ -161,17 +130,8 @@ final class Outlet: Cell, @unchecked Sendable {
 
   private func holdDuringSourcesJobs(_ object: AnyObject) {
     let formulas = Graph.structure.withLock { reachable(from: self as Cell, by: \.inputCells).compactMap(\.formula) }
-    for formula in formulas { formula.store?.holdDuringBacklog(object) }
+    for latch in formulas.compactMap({ $0.store?.latch }) { latch.keepUntilOpen(object) }
   }
-}
 
-extension Outlet: Backlogged {
-  func holdDuringBacklog(_ object: AnyObject) {
-    holdDuringSourcesJobs(Finally { [object = Unchecked(object)] in Graph.hold(object.value, at: self) })
-  }
-}
-
-extension Graph {
-  /// Keeps the object until the jobs that have been brought to the cell's graph have run.
-  static func hold(_ object: AnyObject, at cell: Cell) { locked(for: cell).holdDuringJobsAndUnlock(object) }
+  private var latchForSources: Latch? { Latch.held(by: holdDuringSourcesJobs) }
 }

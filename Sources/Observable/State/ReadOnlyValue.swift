@@ -61,20 +61,14 @@ public struct ReadOnlyValue<Value: Sendable>: Sendable {
   @inlinable
   public var events: Events<Value> {
     ownEvents
-      ?? Events(
-        ClosureSource(Origin(of: formula)) { [formula, sources] sink, wiring in
-          Outlet.connect(formula, sources: sources, &wiring) { listener, cell in
-            Sink { [cell = ValueCell<Value>.borrow(cell)] (_: Void) in
-              if listener.hasJoined { sink.call(cell.result()) }
-            }
+      ?? Events { [formula, sources] sink, subscription in
+        Outlet.connect(formula, sources: sources, for: subscription) { listener, cell in
+          Sink { [cell = ValueCell<Value>.borrow(cell)] (_: Void) in
+            if listener.hasJoined { sink.call(cell.result()) }
           }
-        })
+        }
+      }
   }
-}
-
-extension Origin {
-  @usableFromInline
-  init(of formula: Formula) { self.init(traits: .serial) { formula.stores.map(ObjectIdentifier.init) } }
 }
 
 /// Keeps the sources of several values alive.

@@ -38,8 +38,8 @@ class Store: SerialQueue, @unchecked Sendable {
 
   func closeTables() {}
 
-  /// Where the handlers of derived values are listed, if the source can wait for them.
-  var rosterOfDerived: Roster? { nil }
+  /// Lets the source find a subscription to a value that is derived from it.
+  func list(_ subscription: Subscription) {}
 
   // MARK: Locking
 
@@ -177,9 +177,8 @@ class Store: SerialQueue, @unchecked Sendable {
 
   final var outlets: [Outlet] { Outlet.all(after: lock.withLock { feed }) }
 
-  /// Also ends the owner's subscriptions to the values that are derived from this store, or cancels such a token.
-  final func unsubscribeFromDerived(_ ownerOrToken: AnyObject) {
-    stopIfModifying()
-    if lazyFormula.isMade { Outlet.unsubscribe(ownerOrToken, behind: self) }
+  /// Where a change waits before it reaches a subscription: in this queue, and then in the graph's.
+  final var stages: [Latch.Stage] {
+    [stage, { [self] in lock.withLock { feed }.flatMap { Graph.locked(for: $0.cell).latchAndUnlock() } }]
   }
 }

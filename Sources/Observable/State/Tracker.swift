@@ -39,11 +39,11 @@ final class Tracker: Hashable, @unchecked Sendable {
       subject.registrar.access(subject, keyPath: \.[new])
     }
     guard let tracker = watched else { return }
-    var wiring = Wiring()
-    Outlet.connect(formula, sources: sources, isTracker: true, &wiring) { listener, _ in
+    let subscription = Subscription(owner: nil)
+    Outlet.connect(formula, sources: sources, isTracker: true, for: subscription) { listener, _ in
       Sink { [weak tracker] in if listener.hasJoined { tracker?.valueDidChange(subject) } }
     }
-    let token = ObserverToken(wiring, isDetached: false)
+    let token = ObserverToken(subscription)
     tracker.lock.withLock { if tracker.changedSubject == nil { tracker.token = token } }
     Graph.structure.withLock { formula.tracker = tracker }
     extendLifetime(token)

@@ -15,7 +15,7 @@ public final class Subject {
 
   /// Appends an observer, which is held weakly. Adding it again changes only its delivery.
   public func add(observer: any Observer, delivery: Delivery = .immediate) {
-    let scheduler = delivery.scheduler(parties: [ObjectIdentifier(observer)])
+    let scheduler = delivery.scheduler(for: observer)
     func add<Concrete: Observer>(_ observer: Concrete) {
       let route = Route<any SubjectNotification>(observer, scheduler: scheduler) { ($0 as! Concrete).notify(with: $1) }
       let entry = Entry<any SubjectNotification>(owner: observer, attachment: route) { observer, notification in
@@ -27,7 +27,9 @@ public final class Subject {
   }
 
   /// Removes an observer now. Later indices close up, unless it was disposed already.
-  public func remove(observer: any Observer) { Subscription.cancel(table.remove(Selection(owner: observer))) }
+  public func remove(observer: any Observer) {
+    Route<any SubjectNotification>.cancel(table.remove(Selection(owner: observer)))
+  }
 
   /// Silences an observer now. Its index reads `nil`, and later indices stay, until the next send.
   public func dispose(observer: any Observer) {

@@ -7,9 +7,10 @@ import Synchronization
 final class Demand<Key: Hashable & Sendable>: SerialQueue, @unchecked Sendable {
   typealias Change = (key: Key, isObserved: Bool)
 
-  private struct News {
-    /// Its place in the order of arrival.
-    let place: Int
+  /// What is yet to be announced of one key.
+  private struct Update {
+    /// Its place in the order of arrival, from 1.
+    let number: Int
     var isFlipped: Bool = false
     /// The key was finished. If it is wanted all the same, its feed must be stopped and started again.
     var wasFinished: Bool = false
@@ -17,55 +18,47 @@ final class Demand<Key: Hashable & Sendable>: SerialQueue, @unchecked Sendable {
 
   private final class Watcher: KeyWatcher {
     let demand: Demand
-    let key: (AnyKeyBox?) -> Key
+    let unkeyed: Key?
 
-    init(demand: Demand, key: @escaping (AnyKeyBox?) -> Key) { (self.demand, self.key) = (demand, key) }
+    init(demand: Demand, unkeyed: Key?) { (self.demand, self.unkeyed) = (demand, unkeyed) }
 
     deinit { demand.change { $0.isClosed = true } }
 
-    func keyDidChange(_ box: AnyKeyBox?) { demand.note(key(box), flips: true) }
+    func keyDidChange(_ box: AnyKeyBox?) { demand.note(unkeyed ?? box!.key(as: Key.self), flips: true) }
   }
 
-  let subscribers: Subscribers<Change>
+  private let table: ObserverTable<Change>
   private let isWatching: Atomic<Bool> = Atomic(false)
   // The lock guards these.
-  private var news: [Key: News] = [:]
-  private var newsCount: Int = 0
+  private var updates: KeyedQueue<Key, Update> = KeyedQueue()
+  private var lastNumber: Int = 0
+  private var milestones: Milestones = Milestones()
   /// The keys for which `finish(key:)` is running, once for each call.
   private var finishing: [Key] = []
   private var isClosed: Bool = false
   private var hasJob: Bool = false
-  /// They go when the present news has been announced.
-  private var holds: [AnyObject] = []
-  /// What is observed once `unsent` has been sent. Only jobs change it.
+  /// What the subscribers have been told. Only jobs change it.
   private var observed: [Key: Void] = [:]
-  /// Only jobs touch these. The first is in reverse.
-  private var unsent: [Change] = []
-  private var holdsOfUnsent: [AnyObject] = []
-  private var announced: [Key: Void] = [:]
 
   init(backend: Backend) {
-    subscribers = Subscribers(backend: backend)
-    super.init()
+    table = ObserverTable(backend: backend)
+    super.init(relief: .backgroundThread)
   }
 
-  override var restsOnBackground: Bool { true }
-
-  override func holdDuringBacklog(_ object: AnyObject) { change { $0.holds.append(object) } }
-
-  /// The first call begins to watch the table.
+  /// The first call begins to watch the source's table.
   func connect<Message>(
-    _ sink: Sink<Change>, to table: borrowing ObserverTable<Message>, key: @escaping (AnyKeyBox?) -> Key,
-    _ wiring: inout Wiring
+    _ sink: Sink<Change>, for subscription: Subscription, watching source: borrowing ObserverTable<Message>,
+    unkeyed: Key?
   ) {
-    if !isWatching.exchange(true, ordering: .relaxed) { table.watch(Watcher(demand: self, key: key)) }
+    if !isWatching.exchange(true, ordering: .relaxed) { source.watch(Watcher(demand: self, unkeyed: unkeyed)) }
+    subscription.add(sourceStage: stage)
+    subscription.add(sourceStage: { [weak self] in self?.latchForUpdates })
     let listener = Listener()
-    guard let feeder = subscribers.connect(listener.guarding(sink), &wiring) else { return }
-    wiring.add(self)
+    guard let registration = subscription.register(listener.guarding(sink), in: table) else { return }
     lock.lock()
     runAndUnlock(.chore) { [self] in
       listener.hasJoined = true
-      for key in announced.keys { feeder.send((key, true) as Change) }
+      for key in observed.keys { registration.send((key, true) as Change) }
     }
   }
 
@@ -78,16 +71,18 @@ final class Demand<Key: Hashable & Sendable>: SerialQueue, @unchecked Sendable {
     _ = lock.withLock { finishing.firstIndex(of: key).map { finishing.remove(at: $0) } }
   }
 
+  private var latchForUpdates: Latch? { lock.withLock { hasJob ? milestones.latch(at: lastNumber) : nil } }
+
   private func note(_ key: Key, flips: Bool) {
-    var undone: (key: Key, value: News)?
+    var undone: KeyedQueue<Key, Update>.Entry?
     change { _ in
-      guard flips || news[key] != nil else { return }
-      newsCount += 1
-      var entry = news[key] ?? News(place: newsCount)
-      entry.isFlipped = entry.isFlipped != flips
-      entry.wasFinished = entry.wasFinished || (finishing.contains(key) && observed[key] != nil)
-      news[key] = entry
-      if !entry.isFlipped, !entry.wasFinished { undone = news.index(forKey: key).map { news.remove(at: $0) } }
+      guard flips || updates[key] != nil else { return }
+      lastNumber += 1
+      var update = updates[key] ?? Update(number: lastNumber)
+      update.isFlipped = update.isFlipped != flips
+      update.wasFinished = update.wasFinished || (finishing.contains(key) && observed[key] != nil)
+      updates.updateValue(update, forKey: key)
+      if !update.isFlipped, !update.wasFinished { undone = updates.remove(key) }
     }
     extendLifetime(undone)  // A key's deinit runs with the lock free.
   }
@@ -98,36 +93,27 @@ final class Demand<Key: Hashable & Sendable>: SerialQueue, @unchecked Sendable {
     if exchange(&hasJob, with: true) { lock.unlock() } else { runAndUnlock(.chore, announceOne) }
   }
 
-  /// A job is one call, so that whoever is the runner can soon leave.
+  /// A job announces one key, so that whoever is the runner can soon leave.
   private func announceOne() {
-    if unsent.isEmpty { takeNews() }
-    if let change = unsent.popLast() {
-      announced[change.key] = change.isObserved ? () : nil
-      announced.shrinkIfSparse()
-      subscribers.table.send(change)
-    }
-    if unsent.isEmpty { (unsent, holdsOfUnsent) = ([], []) }
+    announceFirstUpdate()
     lock.lock()
-    hasJob = !unsent.isEmpty || !news.isEmpty || !holds.isEmpty
-    if hasJob { return runAndUnlock(.chore, announceOne) }
-    let isOver = isClosed
-    lock.unlock()
-    if isOver { subscribers.table.close() }
+    let reached = milestones.remove(through: updates.firstValue.map { $0.number - 1 } ?? lastNumber)
+    hasJob = updates.count > 0
+    let isOver = isClosed && !hasJob
+    if hasJob { runAndUnlock(.chore, announceOne) } else { lock.unlock() }
+    if isOver { table.close() }
+    for latch in reached { latch.open() }
   }
 
-  private func takeNews() {
-    // `announced` keeps each key that leaves `observed` here, so no key's deinit runs under the lock.
-    let taken = lock.withLock {
-      for (key, entry) in news.sorted(by: { $0.value.place < $1.value.place }) {
-        let wasObserved = observed[key] != nil
-        unsent += entry.isFlipped ? [(key, !wasObserved)] : [(key, false), (key, true)]
-        if entry.isFlipped { observed[key] = wasObserved ? nil : () }
-      }
-      observed.shrinkIfSparse()
-      swap(&holds, &holdsOfUnsent)
-      return exchange(&news, with: [:])
-    }
-    unsent.reverse()
-    extendLifetime(taken)
+  private func announceFirstUpdate() {
+    lock.lock()
+    guard let (key, update) = updates.popFirst() else { return lock.unlock() }
+    let old = observed.index(forKey: key).map { observed.remove(at: $0) }
+    let isObserved = (old != nil) != update.isFlipped
+    if isObserved { observed[key] = () } else { observed.shrinkIfSparse() }
+    lock.unlock()
+    if !update.isFlipped { table.send((key, false)) }
+    table.send((key, isObserved))
+    extendLifetime(old)
   }
 }

@@ -7,13 +7,10 @@ final class Listener: @unchecked Sendable {
   /// Only jobs touch it.
   @usableFromInline @exclusivity(unchecked)
   var hasJoined: Bool = false
-  private let didEnd: (() -> Void)?
+  private let companion: Finally?
 
-  /// The handler holds it, so `didEnd` is called when that has been released.
-  @usableFromInline
-  init(didEnd: (() -> Void)? = nil) { self.didEnd = didEnd }
-
-  deinit { didEnd?() }
+  /// The handler holds the listener, so the companion is released when that is.
+  init(keeping companion: Finally? = nil) { self.companion = companion }
 
   @inlinable @inline(__always)
   func guarding<Value>(_ sink: Sink<Value>) -> Sink<Value> { Sink { if self.hasJoined { sink.call($0) } } }

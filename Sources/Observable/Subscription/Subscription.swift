@@ -1,28 +1,54 @@
 import Synchronization
 
-/// What stands between a table and a handler that is not simply called by it: one that runs later or elsewhere, once,
-/// behind operators, or for several keys.
+/// Where a source's values go: into a handler, an operator or a mailbox.
+@usableFromInline
+typealias Sink<Value> = Handler.Plain<Value>
+
+/// All that belongs to one subscriber, unless its handler lies in a table by itself.
 ///
-/// A table calls such a subscription's *feeders*, which are ordinary registrations, and they pass each value on. This
-/// class alone serves a handler that they call at once. A ``Mailbox`` keeps the values for later.
+/// It has a registration for each key or source, which passes values on. This class alone serves a handler that is called
+/// at once, and a mailbox keeps the values for later. It *closes* when nothing more can be sent to it, and *retires* when
+/// its last call has ended too.
 @usableFromInline
 class Subscription: @unchecked Sendable {
+  /// What its sources and operators have said of it, as it was connected to them.
+  @usableFromInline
+  struct Traits: OptionSet, Sendable {
+    /// A source promises one call at a time.
+    static let serial: Traits = Traits(rawValue: 1 << 0)
+    static let ignoresBackpressure: Traits = Traits(rawValue: 1 << 1)
+    static let once: Traits = Traits(rawValue: 1 << 2)
+    /// It hears a source's values, and not only its `demand`.
+    static let hearsValues: Traits = Traits(rawValue: 1 << 3)
+
+    @usableFromInline
+    let rawValue: UInt8
+
+    @usableFromInline
+    init(rawValue: UInt8) { self.rawValue = rawValue }
+  }
+
   @usableFromInline
   let hasBeenCancelled: Atomic<Bool> = Atomic(false)
+  private let traitBits: Atomic<UInt8> = Atomic(0)
   @usableFromInline
-  let lock: Lock = Lock()
+  let hasOwner: Bool
   @usableFromInline
   let weakOwner: Weak
   @usableFromInline
-  let hasOwner: Bool
-  /// Set before anything is sent.
-  @usableFromInline @exclusivity(unchecked)
-  final var traits: Origin.Traits = []
+  let lock: Lock = Lock()
 
-  // The lock guards these. The first two are absent once they have been given up.
-  private var feeders: [any Registration]? = []
-  private var listings: (markers: [any Registration], rosters: [Roster])? = ([], [])
-  private var removedMarkerCount: Int = 0
+  // The lock guards these.
+  @exclusivity(unchecked) private var isConnecting: Bool = true
+  @exclusivity(unchecked) private var hasLeftSources: Bool = false
+  @exclusivity(unchecked) private var ownRegistrations: [any Registration] = []
+  /// Its entries in the sources' lists of subscriptions. Absent once it has retired.
+  @exclusivity(unchecked) private var listings: [any Registration]? = []
+  /// Those listings whose keys its owner was unsubscribed from.
+  @exclusivity(unchecked) private var unsubscribed: Set<ObjectIdentity> = []
+  @exclusivity(unchecked) private var sourceStages: [Latch.Stage] = []
+  /// Those nearest to the handler come first.
+  @exclusivity(unchecked) private var operatorStages: [Latch.Stage] = []
 
   @usableFromInline
   init(owner: AnyObject?) {
@@ -36,13 +62,13 @@ class Subscription: @unchecked Sendable {
   @inlinable @inline(__always)
   final var isCancelled: Bool { hasBeenCancelled.load(ordering: .acquiring) }
 
-  // MARK: For subclasses
+  final var traits: Traits { Traits(rawValue: traitBits.load(ordering: .relaxed)) }
 
-  /// Nothing more is to be accepted. It is to ``retire()`` once no call waits or runs.
-  func close(droppingWaiting: Bool) { retire() }
+  final var registrations: [any Registration] { lock.withLock { ownRegistrations } }
 
-  /// Where its handler will be when it has had all that was accepted so far, if that handler runs later.
-  var goal: Goal? { nil }
+  // MARK: For mailboxes to override
+
+  var isImmediate: Bool { true }
 
   /// Whether a call of its handler may be suspended.
   var maySuspend: Bool { false }
@@ -54,94 +80,149 @@ class Subscription: @unchecked Sendable {
   /// Where the handler runs, and how much waits.
   var summary: String { "immediate" }
 
+  /// Opens when the handler has had all that was accepted so far. Absent if it has.
+  var latchForHandler: Latch? { nil }
+
+  func willHear(source: ObjectIdentity) {}
+
+  /// Nothing more is to be accepted. It is to ``retire()`` once no call waits or runs.
+  func close(droppingWaiting: Bool) { retire() }
+
   /// Leaves everything that knows of it. A subclass releases its handler first.
   @usableFromInline
   func retire() {
-    cancelFeeders()
-    if let (markers, rosters) = lock.withLock({ listings.take() }) { leave(markers, rosters) }
+    leaveSources()
+    for listing in lock.withLock({ listings.take() }) ?? [] { listing.cancel() }
   }
 
-  // MARK: Sinks
+  // MARK: Connecting
 
-  /// Calls the handler at once, with the owner if there is one.
+  /// The last sink before the handler or the mailbox. When the sources have all let go of it, nothing more can be sent, and
+  /// the subscription closes.
   @inlinable @inline(__always)
-  final func makeImmediateSink<Value>(_ handler: @escaping (AnyObject?, Value) -> Void, _ inlet: Inlet) -> Sink<Value> {
-    Sink { [self] value in
-      defer { extendLifetime(inlet) }
-      guard !isCancelled else { return }
-      guard hasOwner else { return handler(nil, value) }
-      if let owner { handler(owner, value) }
+  final func makeSink<Value>(_ body: @escaping (Value) -> Void) -> Sink<Value> {
+    Sink { [closer = makeCloser()] value in
+      body(value)
+      extendLifetime(closer)
     }
   }
 
-  /// Lets one value through, however many senders race, and leaves the sources.
   @usableFromInline
+  final func makeCloser() -> Finally { Finally { [self] in close(droppingWaiting: hasOwner && owner == nil) } }
+
+  /// Calls the handler at once, with the owner if there is one.
+  @inlinable @inline(__always)
+  final func makeImmediateCall<Value>(_ handler: @escaping (AnyObject?, Value) -> Void) -> (Value) -> Void {
+    hasOwner ? { [self] in if let owner { handler(owner, $0) } } : { handler(nil, $0) }
+  }
+
+  /// Adds a registration, which is cancelled at once if the subscription has ended. Returns `nil` if the table is closed.
+  @usableFromInline
+  final func register<Message, Key>(
+    _ sink: Sink<Message>, in table: borrowing ObserverTable<Message>, at key: TableKey<Key> = TableKey<Never>.unkeyed
+  ) -> (any Registration)? {
+    let owner = owner
+    guard hasOwner == (owner != nil) else { return nil }
+    var entry = Entry(watching: owner, handler: sink)
+    // The table then lets go of the owner only after the call, so that its deinit does not hold the handler back.
+    if let owner, isImmediate { entry = Entry(owner: owner) { sink.call($1) } }
+    guard let registration = table.add(entry, at: key).registration else { return nil }
+    let isLate = lock.withLock {
+      ownRegistrations.append(registration)
+      return hasLeftSources
+    }
+    if isLate { registration.cancel() }
+    return registration
+  }
+
+  /// Whether its sources must be able to find it, to wait for it, end it or describe it.
+  final var needsListing: Bool {
+    hasOwner || !isImmediate || traits.contains(.once) || lock.withLock { !operatorStages.isEmpty }
+  }
+
+  final func add(listing: any Registration) {
+    willHear(source: listing.tableIdentity)
+    if lock.withLock({ listings?.append(listing) }) == nil { listing.cancel() }
+  }
+
+  final func add(_ traits: Traits) { traitBits.bitwiseOr(traits.rawValue, ordering: .relaxed) }
+
+  /// For a source that queues what it is to send. The stage must not keep that source alive.
+  @usableFromInline
+  final func add(sourceStage: @escaping Latch.Stage) {
+    add(.serial)
+    lock.withLock { sourceStages.append(sourceStage) }
+  }
+
+  /// For an operator that queues, before it connects to its source.
+  final func add(operatorStage: @escaping Latch.Stage) { lock.withLock { operatorStages.append(operatorStage) } }
+
+  /// Lets one value through, however many senders race, and leaves the sources.
   final func first<Value>(into sink: Sink<Value>) -> Sink<Value> {
+    add(.once)
     let isClaimed = Guarded(false)
     return Sink { [self] value in
       guard !isClaimed.withLock({ exchange(&$0, with: true) }) else { return }
-      cancelFeeders()
+      leaveSources()
       sink.call(value)
     }
   }
 
-  // MARK: Beginning and ending
+  final func didConnect() { cancelIfUnsubscribed { isConnecting = false } }
 
-  /// Takes over what was made for it, which may have fed it, or ended it, already.
-  final func adopt(_ wiring: Wiring) {
-    let (isFed, isListed, isRemoved) = lock.withLock {
-      if feeders != nil { feeders = wiring.feeders }
-      if listings != nil { listings = (wiring.markers, wiring.rosters) }
-      return (feeders != nil, listings != nil, removedMarkerCount >= max(wiring.markers.count, 1))
-    }
-    if !isFed { for feeder in wiring.feeders { feeder.cancel() } }
-    if !isListed { leave(wiring.markers, wiring.rosters) }
-    if isRemoved { cancel() }
-  }
-
-  private func leave(_ markers: [any Registration], _ rosters: [Roster]) {
-    for marker in markers { marker.cancel() }
-    for roster in rosters { roster.remove(self) }
-  }
+  // MARK: Ending
 
   /// Its owner was unsubscribed from one key. It goes on while it has other keys or sources.
-  final func markerWasRemoved() {
-    let wasLast = lock.withLock {
-      removedMarkerCount += 1
-      return removedMarkerCount == listings?.markers.count
+  final func unsubscribe(listing: any Registration) { cancelIfUnsubscribed { unsubscribed.insert(listing.identity) } }
+
+  private func cancelIfUnsubscribed(after change: () -> Void) {
+    let isOver = lock.withLock {
+      change()
+      return !isConnecting && !unsubscribed.isEmpty && unsubscribed.count == listings?.count
     }
-    if wasLast { cancel() }
+    if isOver { cancel() }
   }
 
-  /// Leaves the sources. What waits still arrives.
-  @usableFromInline
-  final func cancelFeeders() {
-    for feeder in lock.withLock({ feeders.take() }) ?? [] { feeder.cancel() }
+  /// What waits still arrives. Each caller cancels them all, so that none returns while another has yet to stop the calls.
+  final func leaveSources() {
+    let registrations = lock.withLock {
+      hasLeftSources = true
+      return ownRegistrations
+    }
+    for registration in registrations { registration.cancel() }
   }
 
-  /// Each caller does it all, so that none returns while another has yet to stop the calls.
   @usableFromInline
   final func cancel() {
     hasBeenCancelled.store(true, ordering: .releasing)
     close(droppingWaiting: true)
-    cancelFeeders()
+    leaveSources()
   }
 
-  /// Cancels the subscriptions that were attached to removed registrations.
-  @usableFromInline
-  static func cancel(_ attachments: [AnyObject]) {
-    for attachment in attachments { (attachment as! Subscription).cancel() }
+  // MARK: Finding and waiting
+
+  final func isIn<Message>(_ table: borrowing ObserverTable<Message>) -> Bool {
+    lock.withLock { ownRegistrations + (listings ?? []) }.contains { table.holds($0) }
+  }
+
+  /// What to wait for, until the handler has had the values that have come in from the sources.
+  final var latches: [Latch] { latches(behind: []) }
+
+  /// The same, for the values that are still with the sources too.
+  final var latchesFromSources: [Latch] {
+    let calls: Latch.Stage = { [self] in Latch.heldDuringCalls(of: registrations) }
+    return latches(behind: [calls] + (isCancelled ? [] : lock.withLock { sourceStages }))
+  }
+
+  private func latches(behind earlier: [Latch.Stage]) -> [Latch] {
+    let stages = earlier + lock.withLock { operatorStages }.reversed()
+    return Latch.through(stages[...]) { [self] in latchForHandler.map { [$0] } ?? [] }
   }
 }
 
-/// Held by a subscription's feeders alone, so it goes when nothing more can be sent to it.
-@usableFromInline
-final class Inlet: Sendable {
-  @usableFromInline
-  let subscription: Subscription
-
-  @usableFromInline
-  init(_ subscription: Subscription) { self.subscription = subscription }
-
-  deinit { subscription.close(droppingWaiting: subscription.hasOwner && subscription.owner == nil) }
+extension Latch {
+  /// Opens when the calls that are under way have ended.
+  static func heldDuringCalls(of registrations: [any Registration]) -> Latch? {
+    held { for registration in registrations { registration.holdDuringCalls($0) } }
+  }
 }

@@ -35,6 +35,12 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
     storage.existing?.rows(selection).sorted { $0.registration.serial < $1.registration.serial } ?? []
   }
 
+  func rows<Key>(of owner: AnyObject, at key: TableKey<Key>) -> [Row] {
+    withExtendedLifetime(owner) { rows(Selection(scope: .key(storage.untyped(key)), owner: owner)) }
+  }
+
+  func attachments(_ selection: Selection) -> [AnyObject] { storage.existing?.attachments(selection) ?? [] }
+
   var liveRows: [Row] {
     _ = counts()
     return rows()

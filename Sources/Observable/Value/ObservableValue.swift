@@ -97,14 +97,14 @@ public final class ObservableValue<Value>: ObservableProtocol {
     // Either the values are `Sendable`, or the box has never left the main actor.
     let changes = store.events(options: options) { Unchecked($0) }
     _ = changes.subscribe(
-      by: changes.source.origin.eagerMainScheduler(for: owner), owner: owner,
+      by: MainActorScheduler(owner: owner, hasShortcut: true), owner: owner,
       handler: assumingMainActor { block($1.value.new, $1.value.old) })
   }
 
   /// Ends all of the owner's subscriptions, those to derived values too, and drops their changes that have not been
   /// delivered yet. Given one of this box's tokens, it cancels that.
   public func unsubscribe(_ owner: AnyObject) {
-    store.unsubscribeFromDerived(owner)
+    store.stopIfModifying()
     store.subscribers.unsubscribe(owner)
   }
 
@@ -116,9 +116,7 @@ public final class ObservableValue<Value>: ObservableProtocol {
 
   /// Returns when the box's own handlers have had every change so far, or the task is cancelled.
   package nonisolated(nonsending) func drain() async {
-    _ = await Wait.forHandlers(isCancellable: true, holdDuringSends: store.holdDuringBacklog) { [store] in
-      [store.subscribers.goals]
-    }
+    _ = await store.subscribers.drain(behind: store.stages, isCancellable: true)
   }
 }
 
@@ -139,8 +137,7 @@ extension ObservableValue where Value: Equatable {
 extension ObservableValue: CustomDebugStringConvertible {
   /// Who is subscribed: each one's owner's type, delivery and backlog.
   public var debugDescription: String {
-    describe(
-      self, subscribers: store.subscribers.descriptions() + store.outlets.flatMap { $0.subscribers.descriptions() })
+    store.subscribers.describe(self, derived: store.outlets.flatMap { $0.table.liveRows })
   }
 }
 

@@ -11,7 +11,7 @@ final class ValueStore<Value>: Store, @unchecked Sendable {
   }
 
   @usableFromInline
-  let subscribers: Subscribers<Change>
+  let subscribers: SubscriberList<Never, Change, Never>
   /// The lock guards it.
   @usableFromInline @exclusivity(unchecked)
   var value: Value
@@ -25,7 +25,7 @@ final class ValueStore<Value>: Store, @unchecked Sendable {
   @inlinable
   init(_ value: Value, backend: Backend) {
     self.value = value
-    subscribers = Subscribers(backend: backend)
+    subscribers = SubscriberList(backend: backend)
     super.init(backend: backend)
   }
 
@@ -37,7 +37,9 @@ final class ValueStore<Value>: Store, @unchecked Sendable {
     return cell
   }
 
-  override func closeTables() { subscribers.table.close() }
+  override func closeTables() { subscribers.finish() }
+
+  override func list(_ subscription: Subscription) { subscribers.list(subscription) }
 
   // MARK: Reading and writing
 
@@ -112,8 +114,8 @@ final class ValueStore<Value>: Store, @unchecked Sendable {
     guard needsGate else { return Listener() }
     let (serial, store) = (Outlet.nextSerial(), Borrowed(self))
     let gate = Sink<Change> { _ in store.with { $0.heldGraph }?.with { $0.callDue(before: serial) } }
-    let registration = subscribers.table.add(Entry(attachment: Unlisted.mark, handler: gate)).registration
-    return Listener { registration?.cancel() }
+    let registration = subscribers.table.add(Entry(attachment: Guarded(()), handler: gate)).registration
+    return Listener(keeping: Finally { registration?.cancel() })
   }
 
   /// After the subscriber has been added. `fallback` gets the value if the box has finished.
@@ -131,17 +133,18 @@ final class ValueStore<Value>: Store, @unchecked Sendable {
 
   @inlinable
   func events<Event>(options: ObservationOptions, _ event: @escaping @Sendable (Change) -> Event) -> Events<Event> {
-    Events(
-      ClosureSource(Origin(self, .serial)) { [self] sink, wiring in
-        let listener = makeListener()
-        wiring.add(self)
-        let feeder = subscribers.connect(Sink { if listener.hasJoined { sink.call(event($0)) } }, &wiring)
-        join(listener, feeder, options: options, fallback: Sink { sink.call(event($0)) })
-      })
+    Events { [self] sink, subscription in
+      let listener = makeListener()
+      subscription.add(sourceStage: stage)
+      let registration = subscribers.connect(Sink { if listener.hasJoined { sink.call(event($0)) } }, for: subscription)
+      join(listener, registration, options: options, fallback: Sink { sink.call(event($0)) })
+    }
   }
 
   var subscriberCount: Int {
-    let own = lock.withLock { hasHadGates } ? subscribers.liveRows.count : subscribers.table.count()
-    return outlets.reduce(own) { $0 + $1.subscribers.table.count() }
+    let hasHadGates = lock.withLock { self.hasHadGates }
+    let own =
+      hasHadGates ? subscribers.table.liveRows.count { $0.registration.attachment == nil } : subscribers.table.count()
+    return outlets.reduce(own) { $0 + $1.table.count() }
   }
 }

@@ -136,7 +136,7 @@ struct EventsTests {
     token.cancel()
   }
 
-  @Test func removingDuplicatesDoesNotStickAfterSendersRace() {
+  @Test func racingSendersNeverPassTwoEqualValuesInARow() {
     let (emitter, gate, log) = (Emitter<String>(), Gate(), Log<String>())
     let token = emitter.events.removeDuplicates().subscribe {
       if $0 == "on" { gate.pass() }
@@ -144,12 +144,63 @@ struct EventsTests {
     }
     let slow = Worker { emitter.send("on") }
     gate.waitForArrival()
-    emitter.send("off")
+    for _ in 0..<2 { emitter.send("off") }
     gate.open()
     slow.join()
-    for _ in 0..<2 { emitter.send("off") }
-    #expect(log.value == ["off", "on", "off"])
+    for value in ["off", "standby"] { emitter.send(value) }
+    #expect(log.value == ["on", "off", "standby"])
     token.cancel()
+  }
+
+  /// The value is queued behind a send of another source, which is not one that the drain could see under way.
+  @Test(arguments: Backend.available)
+  func aDrainWaitsForAValueThatIsQueuedInAnOperator(_ backend: Backend) async {
+    let (busy, emitter, gate, log) = (
+      Emitter<Int>(backend: backend), Emitter<Int>(backend: backend), Gate(), Log<Int>()
+    )
+    let token = busy.events.merged(with: emitter.events).removeDuplicates().subscribe {
+      if $0 == 1 { gate.pass() }
+      log.add($0)
+    }
+    let slow = Worker { busy.send(1) }
+    await offThePool(gate.waitForArrival)
+    emitter.send(2)
+    let wait = await started { await emitter.drain() ? log.value : [] }
+    gate.open()
+    #expect(await wait.value == [1, 2])
+    await offThePool(slow.join)
+    token.cancel()
+  }
+
+  @Test func aValueThatIsQueuedInAnOperatorKeepsItsSendersBackpressure() async throws {
+    let (emitter, gate, returned) = (Emitter<Int>(), Gate(), Locked(false))
+    let stream = emitter.events.removeDuplicates().filter {
+      if $0 == 1 { gate.pass() }
+      return true
+    }.values(bufferingPolicy: .bufferingOldest(1))
+    let slow = Worker { emitter.send(1) }
+    await offThePool(gate.waitForArrival)
+    let sender = await started {
+      await emitter.sendWithBackpressure(2)
+      returned.value = true
+    }
+    emitter.send(3)
+    gate.open()
+    await offThePool(slow.join)
+    await mainActorCatchesUp()
+    #expect(!returned.value && stream.pendingCount == 2 && stream.droppedCount == 1)
+    #expect(try await stream.next(timeout: .zero) == 1)
+    await sender.value
+  }
+
+  @Test(.withoutSanitizer)
+  func aCycleOfSendsThroughAnOperatorStopsWithAMessage() async {
+    let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
+      let emitter = Emitter<Int>()
+      emitter.events.removeDuplicates().subscribe { emitter.send($0 + 1) }.detach()
+      emitter.send(0)
+    }
+    #expect(message(of: result).contains("notification cycle"))
   }
 
   @Test(arguments: Backend.available)

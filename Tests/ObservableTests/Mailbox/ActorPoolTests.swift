@@ -30,82 +30,25 @@ private actor Clerk {
 }
 
 struct ActorPoolTests {
-  @Test func childTasksShareATaskSlotAndOthersCopyIt() async {
+  @Test func onlyChildTasksShareATaskSlot() async {
     let slot = TaskSlot<Int>()
-    @Sendable func look() -> String { slot.current.map { "\($0.content) \($0.isCopy)" } ?? "none" }
-    await slot.bind(1) { binding in
-      let (latch, log) = (TaskGate(), Log<String>())
-      let early = Task {
-        await latch.pass()
-        async let grandchild = look()
-        return await [look(), grandchild]
+    await slot.bind(1) {
+      async let child = slot.current
+      let unstructured = Task {
+        async let grandchild = slot.current
+        return await [slot.current, grandchild]
       }
-      binding.update { $0 = 2 }
-      latch.open()
-      async let child = look()
-      await withDiscardingTaskGroup { $0.addTask { log.add(look()) } }
-      #expect(await [look(), child] + log.value == ["2 false", "2 false", "2 false"])
-      #expect(await early.value == ["1 true", "1 true"])
-      #expect(await Task.detached { look() }.value == "none")
+      let member = await withTaskGroup { group in
+        group.addTask { slot.current }
+        return await group.next()!
+      }
+      #expect(await [slot.current, child, member] == [1, 1, 1])
+      #expect(await unstructured.value == [nil, nil])
+      #expect(await Task.detached { slot.current }.value == nil)
     }
   }
 
-  @Test func aTaskBelongsToItsCallOnlyWhileThatRuns() async {
-    let (emitter, desk, later, latch) = (Emitter<OnRelease?>(), Desk(), TaskGate(), TaskGate())
-    let tasks = Log<Task<Bool, Never>>()
-    @Sendable func startTask() {
-      tasks.add(
-        Task {
-          await later.pass()
-          return Call.current != nil
-        })
-    }
-    emitter.events.subscribe(on: desk) { _, value in
-      if value == nil { await latch.pass() }
-      startTask()
-    }
-    // The second task is started between two calls.
-    emitter.send(OnRelease(startTask))
-    await emitter.drain()
-    emitter.send(nil)
-    await latch.waitForArrivals()
-    await later.waitForArrivals(2)
-    later.open()
-    for task in tasks.value { #expect(await !task.value) }
-    latch.open()
-    extendLifetime(desk)
-  }
-
-  @Test func aValuesDeinitBetweenCallsIsInNoCall() async {
-    let (emitter, desk, latch, isInACall) = (Emitter<OnRelease>(), Desk(), TaskGate(), Log<Bool>())
-    emitter.events.subscribe(on: desk) { _, _ in
-      await latch.pass()
-      isInACall.add(Call.current != nil)
-    }
-    // The handler waits until the sender has let go of the value, so its worker releases it.
-    func send() { emitter.send(OnRelease { isInACall.add(Call.current != nil) }) }
-    send()
-    emitter.send(OnRelease {})
-    latch.open()
-    await emitter.finishAndWait()
-    #expect(isInACall.value.prefix(2) == [true, false])
-    extendLifetime(desk)
-  }
-
-  @Test func aWaitDoesNotQueueBehindOneForMore() async {
-    let mailbox = Mailbox<Int>(.unbounded)
-    for value in 1...2 { mailbox.put(value) }
-    var waits: [Task<Bool, Never>] = []
-    for count in [2, 1] {
-      waits.append(await started { await Wait.until(Goals([Goal(mailbox, .taken, count)]), isCancellable: false) })
-    }
-    for wait in waits.reversed() {
-      _ = mailbox.take()
-      #expect(await wait.value)
-    }
-  }
-
-  @Test func aDoorLetsOneWorkerComeAtATimeAndLeavesAGapAfterATurn() async {
+  @Test func aProxyLetsOneWorkerComeAtATimeAndLeavesAGapAfterALoop() async {
     final class Visit: ReadyMailbox {
       let latch = TaskGate()
 
@@ -166,17 +109,16 @@ struct ActorPoolTests {
 
   @Test func aFewTasksServeManyActors() async {
     await #expect(processExitsWith: .success) {
-      let (emitter, desks, tasks) = (Emitter<Int>(), (0..<1000).map { _ in Desk() }, Locked(Set<ObjectIdentifier>()))
-      let workers = Log<PoolWorker>()
+      let (emitter, desks, tasks) = (Emitter<Int>(), (0..<1000).map { _ in Desk() }, Locked(Set<Int>()))
       for desk in desks {
         emitter.events.subscribe(on: desk) { _, _ in
-          let worker = Call.current!.call.worker
-          if tasks.with({ $0.insert(ObjectIdentifier(worker)).inserted }) { workers.add(worker) }
+          let task = withUnsafeCurrentTask { $0.hashValue }
+          tasks.with { _ = $0.insert(task) }
         }
       }
       emitter.send(0)
       await emitter.drain()
-      #expect((1..<200).contains(workers.value.count))
+      #expect((1..<200).contains(tasks.value.count))
       extendLifetime(desks)
     }
   }
@@ -211,7 +153,7 @@ struct ActorPoolTests {
     #expect(log.value == Array(0...4))
   }
 
-  @Test func aPaceLooksAtTheClockAfterEveryThirdCall() {
+  @Test func aTimeSliceLooksAtTheClockAfterEveryThirdCall() {
     for quickCalls in [0, 1, 2, 65, 1000] {
       var slice = TimeSlice()
       for _ in 0..<quickCalls { slice.countCall() }

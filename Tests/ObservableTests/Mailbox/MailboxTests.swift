@@ -196,16 +196,28 @@ struct MailboxTests {
     extendLifetime(desk)
   }
 
-  @Test func onlyAMailboxHasValuesPending() {
+  @MainActor @Test func whatWaitsAnywhereIsPendingAndACancelDropsIt() {
     let (emitter, held) = (Emitter<Int>(), HeldQueue())
     let tokens = [
       emitter.events.subscribe(on: held.queue, bufferingPolicy: .bufferingNewest(2)) { _ in },
-      emitter.subscribe(delivery: .queue(held.queue)) { _ in }, emitter.subscribe { _ in },
+      emitter.subscribe(delivery: .queue(held.queue)) { _ in }, emitter.subscribe(delivery: .mainActor) { _ in },
+      emitter.subscribeOnMain { _ in }, emitter.subscribe { _ in },
     ]
     for value in 0..<3 { emitter.send(value) }
-    #expect(tokens.map(\.pendingCount) == [2, 0, 0])
-    tokens[0].cancel()
-    #expect(tokens[0].pendingCount == 0)
+    #expect(tokens.map(\.pendingCount) == [2, 3, 3, 3, 0])
+    for token in tokens + tokens { token.cancel() }
+    #expect(tokens.map(\.pendingCount) == [0, 0, 0, 0, 0])
+    #expect(tokens.map(\.droppedCount) == [3, 3, 3, 3, 0])
+  }
+
+  @Test func whatWaitedForAnOwnerThatDiedIsDropped() {
+    let (emitter, held) = (Emitter<Int>(), HeldQueue())
+    var owner: Ear? = Ear()
+    let token = emitter.events.subscribe(owner!, delivery: .queue(held.queue)) { _, _ in Issue.record("Called") }
+    for value in 0..<3 { emitter.send(value) }
+    owner = nil
+    held.drain()
+    #expect(token.droppedCount == 3)
   }
 
   @Test func cancelAndWaitWaitsForAQueueButNotForASuspendedHandler() async {

@@ -188,8 +188,7 @@ final class Reference: System {
       drain,
       {
         row.remove()
-        waiting = []
-        return dropped
+        return dropped + exchange(&waiting, with: []).count
       }
     )
   }

@@ -235,14 +235,77 @@ struct WaitTests {
     extendLifetime(desk)
   }
 
-  @Test func aCallMayAwaitAnUnstructuredTaskThatWaitsForIt() async {
-    let (emitter, desk, log) = (Emitter<Int>(), Desk(), Log<Bool>())
-    emitter.events.subscribe(on: desk) { _, _ in log.add(await Task { await emitter.drain() }.value) }
+  @Test func anUnstructuredTaskWaitsForTheHandlerThatStartedIt() async {
+    let (emitter, desk, gate, log, waits) = (Emitter<Int>(), Desk(), TaskGate(), Log<Int>(), Log<Task<[Int], Never>>())
+    emitter.events.subscribe(on: desk) { _, value in
+      if value == 0 {
+        waits.add(await started { await emitter.drain() ? log.value : [] })
+        await gate.pass()
+      }
+      log.add(value)
+    }
     emitter.send(0)
-    await emitter.drain()
-    #expect(log.value == [false])
-    await emitter.finishAndWait()
+    await gate.waitForArrivals()
+    gate.open()
+    #expect(await waits.value[0].value == [0])
     extendLifetime(desk)
+  }
+
+  /// The first handler's wait is over when the second begins its own, though it may have yet to wake.
+  @Test func aWaitThatHasEndedClosesNoCycle() async {
+    let (first, second, desk, gate, log) = (Emitter<Int>(), Emitter<Int>(), Desk(), TaskGate(), Log<Bool>())
+    second.events.subscribeOnMain(desk, bufferingPolicy: .unbounded) { _, value in
+      if value == 0 { await gate.pass() } else { log.add(await first.drain()) }
+    }
+    let began = TaskGate()
+    first.events.subscribeOnMain(desk, bufferingPolicy: .unbounded) { _, _ in
+      began.open()
+      log.add(await second.drain())
+    }
+    second.send(0)
+    first.send(0)
+    await began.pass()
+    await mainActorCatchesUp()
+    second.send(1)
+    gate.open()
+    await second.drain()
+    #expect(log.value == [true, true])
+    extendLifetime(desk)
+  }
+
+  @Test(arguments: Backend.available)
+  func aSourceDoesNotWaitForTheHandlersOfItsDemandButTheirTokensDo(_ backend: Backend) async {
+    let (emitter, desk, gate, log) = (Emitter<Int>(backend: backend), Desk(), TaskGate(), Log<Bool>())
+    let token = emitter.demand.subscribe(on: desk) { _, isObserved in
+      await gate.pass()
+      log.add(isObserved)
+    }
+    emitter.subscribe { _ in }.detach()
+    #expect(await emitter.drain())
+    let wait = await started { await token.drain() ? log.value : [] }
+    gate.open()
+    #expect(await wait.value == [true])
+    extendLifetime(desk)
+  }
+
+  @Test(arguments: Backend.available)
+  func aTokenWaitsForTheKeysThatDemandHasYetToAnnounce(_ backend: Backend) async {
+    let (emitter, gate, log) = (KeyedEmitter<Int, Int>(backend: backend), Gate(), Log<Int>())
+    let token = emitter.demand.subscribe { key, _ in
+      if key == 0 || key == 3 { gate.pass() }
+      log.add(key)
+    }
+    let first = Worker { emitter.subscribe(key: 0) { _ in }.detach() }
+    await offThePool(gate.waitForArrival)
+    for key in 1...3 { emitter.subscribe(key: key) { _ in }.detach() }
+    let wait = await started { await token.drain() ? log.value : [] }
+    gate.open()
+    await offThePool(gate.waitForArrival)
+    await mainActorCatchesUp()
+    gate.open()
+    #expect(await wait.value == [0, 1, 2, 3])
+    await offThePool(first.join)
+    token.cancel()
   }
 
   @Test(.enabled(if: allocation_counter_is_available()))

@@ -35,6 +35,14 @@
     }
   }
 
+  extension oc_walk {
+    @inlinable @inline(__always)
+    func checkingDepth() -> oc_walk {
+      if _slowPath(oc_walk_is_at_least(self, Nesting.firstCheckedDepth)) { Nesting.check() }
+      return self
+    }
+  }
+
   extension oc_handler {
     @inline(__always)
     init(retaining bits: Handler.Bits) {

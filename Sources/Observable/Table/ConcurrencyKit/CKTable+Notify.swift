@@ -86,12 +86,4 @@
       return walk
     }
   }
-
-  extension oc_walk {
-    @inlinable @inline(__always)
-    func checkingDepth() -> oc_walk {
-      if _slowPath(oc_walk_is_at_least(self, Nesting.firstCheckedDepth)) { Nesting.check() }
-      return self
-    }
-  }
 #endif

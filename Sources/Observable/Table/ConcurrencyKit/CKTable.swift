@@ -61,11 +61,17 @@
     }
 
     @inline(__always)
-    func remove(_ selection: Selection) -> [AnyObject] {
-      rows(selection, from: oc_table_remove)?.compactMap { $0.registration.attachment } ?? []
-    }
+    func remove(_ selection: Selection) -> [AnyObject] { attachments(selection, from: oc_table_remove) }
 
-    func rows(_ selection: Selection) -> [Row] { rows(selection, from: oc_table_visit) ?? [] }
+    func attachments(_ selection: Selection) -> [AnyObject] { attachments(selection, from: oc_table_visit) }
+
+    func rows(_ selection: Selection) -> [Row] {
+      var rows: [Row] = []
+      visit(selection, by: oc_table_visit, into: &rows) { node, box, rows in
+        rows!.assumingMemoryBound(to: [Row].self).pointee.append((CKRegistration(retained: node!), keyBox(at: box)))
+      }
+      return rows
+    }
 
     func end(at key: UntypedKey) { with(key) { oc_table_end(pointer, $0) } }
 
@@ -86,31 +92,35 @@
       return TableCounts(registrations: counts.registrations, keys: counts.keys)
     }
 
-    /// Absent if there are none, which spares most removals an array.
+    private typealias Operation = (
+      UnsafeMutablePointer<oc_table>?, UnsafePointer<oc_selection>?, oc_visitor?, UnsafeMutableRawPointer?
+    ) -> Void
+
     @inline(__always)
-    private func rows(
-      _ selection: Selection,
-      from operation: (
-        UnsafeMutablePointer<oc_table>?, UnsafePointer<oc_selection>?, oc_visitor?, UnsafeMutableRawPointer?
-      ) -> Void
-    ) -> [Row]? {
+    private func attachments(_ selection: Selection, from operation: Operation) -> [AnyObject] {
+      var found: [AnyObject] = []
+      visit(selection, by: operation, into: &found) { node, _, found in
+        if let attachment = CKNode(node!).attachment {
+          found!.assumingMemoryBound(to: [AnyObject].self).pointee.append(attachment)
+        }
+        oc_node_release(node)  // Its list keeps it, so nothing is freed under the lock.
+      }
+      return found
+    }
+
+    @inline(__always)
+    private func visit<Element>(
+      _ selection: Selection, by operation: Operation, into found: inout [Element], _ visitor: oc_visitor
+    ) {
       let (scope, key): (oc_scope, UntypedKey?) =
         switch selection.scope {
         case .key(let key): (OC_ONE_KEY, key)
         case .everyKey: (OC_EVERY_KEY, nil)
         case .everything: (OC_EVERYTHING, nil)
         }
-      let visitor: oc_visitor = { node, box, context in
-        let rows = context!.assumingMemoryBound(to: [Row]?.self)
-        if rows.pointee == nil { rows.pointee = [] }
-        rows.pointee!.append((CKRegistration(retained: node!), keyBox(at: box)))
-      }
-      var (rows, raw) = (
-        [Row]?.none, oc_selection(scope: scope, key: raw(key), owner: selection.owner.map(UnsafeRawPointer.init))
-      )
-      withUnsafeMutablePointer(to: &rows) { operation(pointer, &raw, visitor, $0) }
+      var raw = oc_selection(scope: scope, key: raw(key), owner: selection.owner.map(UnsafeRawPointer.init))
+      withUnsafeMutablePointer(to: &found) { operation(pointer, &raw, visitor, $0) }
       extendLifetime(selection)
-      return rows
     }
 
     /// Borrows the key's box.

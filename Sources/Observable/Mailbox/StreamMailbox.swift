@@ -1,8 +1,9 @@
 import Dispatch
 
-/// How a stream's iterator waits for a value.
-extension Mailbox {
-  /// One wait. The senders' lock guards it.
+/// A mailbox that a stream's iterators read.
+@usableFromInline
+class StreamMailbox<Value: Sendable>: Mailbox<Value>, @unchecked Sendable {
+  /// An iterator that waits. The senders' lock guards it.
   ///
   /// The value goes here and not through the continuation, where ThreadSanitizer would report a false race. A checked
   /// continuation has no such report, but nearly doubles `paced-stream-1k` in the benchmark.
@@ -17,6 +18,54 @@ extension Mailbox {
 
     @inlinable
     init() {}
+  }
+
+  /// Each is handed its value directly. The senders' lock guards them.
+  @usableFromInline @exclusivity(unchecked)
+  final var readers: Fifo<Reader> = Fifo()
+
+  @inlinable
+  init(_ policy: Policy?) { super.init(policy) }
+
+  // A subclass that merges values keeps them in a buffer of its own.
+
+  @usableFromInline
+  var mergedCountUnderLock: Int { 0 }
+
+  @usableFromInline
+  func takeMerged() -> Value? { nil }
+
+  override var place: String { "stream" }
+
+  override var pendingCount: Int { withBothLocks { waitingCountUnderLocks + mergedCountUnderLock } }
+
+  /// Nobody waits for a stream to be read.
+  override var latchForHandler: Latch? { nil }
+
+  final var hasEnded: Bool { inLock.withLock { isClosed } && pendingCount == 0 }
+
+  @inlinable
+  final func makeSink() -> Sink<Value> {
+    makeSink { [self] value in
+      inLock.lock()
+      if readers.isEmpty || isClosed { putAndUnlock(value) } else { handToReaderAndUnlock(value) }
+    }
+  }
+
+  @inlinable @inline(never)
+  final func handToReaderAndUnlock(_ value: Value) {
+    let reader = readers.popFirst()!
+    reader.value = value
+    inLock.unlock()
+    reader.continuation!.resume()
+  }
+
+  /// The oldest value, if one waits.
+  @inlinable @inline(__always)
+  final func take() -> Value? {
+    var step = Step(isForHandler: false, takes: true, call: 0)
+    advance(&step)
+    return step.value ?? takeMerged()
   }
 
   /// For an iterator that has found no value. Returns `nil` at the end, or when the time is up.
@@ -38,17 +87,21 @@ extension Mailbox {
     }
   }
 
-  final var hasEnded: Bool { withBothLocks { isClosed && waitingCountUnderLocks == 0 } }
-
   @inlinable
   final func add(_ reader: Reader, _ continuation: UnsafeContinuation<Void, Never>) {
     let waits = withBothLocks {
-      guard waitingCountUnderLocks == 0, !isClosed, !reader.isLate else { return false }
-      (reader.continuation, room) = (continuation, 0)
+      guard waitingCountUnderLocks + mergedCountUnderLock == 0, !isClosed, !reader.isLate else { return false }
+      reader.continuation = continuation
       readers.append(reader)
       return true
     }
     if !waits { continuation.resume() }
+  }
+
+  @usableFromInline
+  override func close(droppingWaiting: Bool, mayRetire: Bool) {
+    super.close(droppingWaiting: droppingWaiting, mayRetire: mayRetire)
+    for reader in inLock.withLock({ exchange(&readers, with: Fifo()) }).all { reader.continuation!.resume() }
   }
 
   /// Unlike `asyncAfter`, a timer that is cancelled gives its memory back before it is due.
@@ -58,7 +111,7 @@ extension Mailbox {
     timer.setEventHandler { @Sendable [self] in
       inLock.withLock {
         reader.isLate = true
-        return readers.firstIndex { $0 === reader }.map { readers.remove(at: $0) }?.continuation
+        return readers.removeFirst { $0 === reader }?.continuation
       }?.resume()
     }
     let century = Duration.seconds(100 * 365 * 86_400 as Int64)

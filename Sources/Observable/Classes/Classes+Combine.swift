@@ -1,0 +1,7 @@
+#if canImport(Combine)
+  import Combine
+
+  extension ObservableClass: ObservableObject {}
+  extension ObservableThreadSafeClass: ObservableObject {}
+  extension ObservableThread: ObservableObject {}
+#endif

@@ -1,0 +1,122 @@
+import Dispatch
+
+/// Opens once, when some work is done, and wakes those who wait for it. Every wait of the library is for latches.
+///
+/// Work that has only moved on, as from a box's queue into mailboxes, opens its latch with *successors*: the latches to
+/// wait for next. `Tests/Spin/latch.pml` models this.
+@usableFromInline
+final class Latch: @unchecked Sendable {
+  /// The mailbox whose handler must get on for this to open, if there is one.
+  let blocker: ObjectIdentifier?
+
+  // The lock guards these.
+  private let lock: Lock = Lock()
+  @exclusivity(unchecked) private var openedWith: [Latch]?
+  @exclusivity(unchecked) private var waiters: KeyedQueue<Int, () -> Void> = KeyedQueue()
+  @exclusivity(unchecked) private var lastTicket: Int = 0
+
+  init(blocker: ObjectIdentifier? = nil) { self.blocker = blocker }
+
+  /// A latch that opens when all that `lend` gave the object to have let go of it, or `nil` if they have already.
+  static func held(by lend: (AnyObject) -> Void) -> Latch? {
+    let latch = Latch()
+    lend(Finally { latch.open() })
+    return latch.successors == nil ? latch : nil
+  }
+
+  /// Absent until it is open.
+  var successors: [Latch]? { lock.withLock { openedWith } }
+
+  /// Call it once, with no lock held.
+  @usableFromInline
+  func open(then successors: [Latch] = []) {
+    let woken = lock.withLock {
+      openedWith = successors
+      return exchange(&waiters, with: KeyedQueue())
+    }
+    for wake in woken.values { wake() }
+  }
+
+  // MARK: Waiting for one
+
+  func keepUntilOpen(_ object: AnyObject) { addWaiter(makeTicket()) { extendLifetime(object) } }
+
+  /// Returns when it is open or, if that is allowed, when the task is cancelled.
+  nonisolated(nonsending) func suspend(isCancellable: Bool) async {
+    let ticket = makeTicket()
+    await withTaskCancellationHandler {
+      await withCheckedContinuation { task in
+        addWaiter(ticket, unless: isCancellable && Task.isCancelled) { task.resume() }
+      }
+    } onCancel: {
+      if isCancellable { removeWaiter(ticket)?() }
+    }
+  }
+
+  /// The same for a thread. Returns whether it has opened in time.
+  func block(until limit: DispatchTime = .distantFuture) -> Bool {
+    let (ticket, opened) = (makeTicket(), DispatchSemaphore(value: 0))
+    addWaiter(ticket) { opened.signal() }
+    return opened.wait(timeout: limit) == .success || removeWaiter(ticket) == nil
+  }
+
+  private func makeTicket() -> Int { lock.withLock { exchange(&lastTicket, with: lastTicket + 1) } }
+
+  /// `givesUp` is asked under the lock. Otherwise a cancellation could come after it, and yet find no waiter to remove.
+  private func addWaiter(_ ticket: Int, unless givesUp: @autoclosure () -> Bool = false, wake: @escaping () -> Void) {
+    let waits = lock.withLock {
+      guard openedWith == nil, !givesUp() else { return false }
+      waiters.updateValue(wake, forKey: ticket)
+      return true
+    }
+    if !waits { wake() }
+  }
+
+  private func removeWaiter(_ ticket: Int) -> (() -> Void)? { lock.withLock { waiters.remove(ticket) }?.value }
+
+  // MARK: Following values
+
+  /// A place where values wait on their way to a handler. It gives a latch that opens when those that are there now have
+  /// moved on, or `nil` if there are none.
+  @usableFromInline
+  typealias Stage = @Sendable () -> Latch?
+
+  /// What to wait for, to follow the present values through each stage in turn, and then into those that `last` names.
+  ///
+  /// A stage is asked the moment that the one before opens. Asking when the waiter wakes would cover later values too.
+  static func through(_ stages: ArraySlice<Stage>, last: @escaping @Sendable () -> [Latch]) -> [Latch] {
+    var rest = stages
+    while let stage = rest.popFirst() {
+      guard let latch = stage() else { continue }
+      let next = Latch(blocker: latch.blocker)
+      latch.addWaiter(latch.makeTicket()) { [rest] in next.open(then: latch.successors! + through(rest, last: last)) }
+      return [next]
+    }
+    return last()
+  }
+}
+
+/// Latches that each open when a rising count reaches their own number. Their owner's lock guards them.
+@usableFromInline
+struct Milestones {
+  private var latches: Fifo<(count: Int, latch: Latch)> = Fifo()
+
+  @usableFromInline
+  init() {}
+
+  /// The lowest count that is waited for.
+  var next: Int { latches.first?.count ?? .max }
+
+  /// No count may be lower than the one before. Equal ones share a latch, so waits that give up leave little behind.
+  mutating func latch(at count: Int, blocker: ObjectIdentifier? = nil) -> Latch {
+    if latches.last?.count != count { latches.append((count, Latch(blocker: blocker))) }
+    return latches.last!.latch
+  }
+
+  /// Those to open, once the owner's lock is free.
+  mutating func remove(through count: Int) -> [Latch] {
+    var reached: [Latch] = []
+    while !latches.isEmpty, next <= count { reached.append(latches.popFirst()!.latch) }
+    return reached
+  }
+}
