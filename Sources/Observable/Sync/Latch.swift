@@ -77,7 +77,7 @@ final class Latch: @unchecked Sendable {
   // MARK: Following values
 
   /// A place where values wait on their way to a handler. It gives a latch that opens when those that are there now have
-  /// moved on, or `nil` if there are none.
+  /// moved on, or `nil` if there are none. That latch has no successors.
   @usableFromInline
   typealias Stage = @Sendable () -> Latch?
 
@@ -89,7 +89,7 @@ final class Latch: @unchecked Sendable {
     while let stage = rest.popFirst() {
       guard let latch = stage() else { continue }
       let next = Latch(blocker: latch.blocker)
-      latch.addWaiter(latch.makeTicket()) { [rest] in next.open(then: latch.successors! + through(rest, last: last)) }
+      latch.addWaiter(latch.makeTicket()) { [rest] in next.open(then: through(rest, last: last)) }
       return [next]
     }
     return last()

@@ -311,8 +311,8 @@ struct WaitTests {
   @Test(.enabled(if: allocation_counter_is_available()))
   func handlersThatAllWaitTakeLinearMemory() async {
     await #expect(processExitsWith: .success) {
-      func bytesForEach(of count: Int) async -> Int {
-        let (emitter, desk, latch) = (Emitter<Int>(), Desk(), TaskGate())
+      func bytesForEach(of count: Int, duringTheSend: Bool) async -> Int {
+        let (emitter, desk, latch, gate) = (Emitter<Int>(), Desk(), TaskGate(), Gate())
         let (arrived, everyone) = (Locked(0), TaskGate())
         emitter.events.subscribe(on: desk) { _, _ in await latch.pass() }
         for _ in 0..<count {
@@ -321,10 +321,13 @@ struct WaitTests {
             await emitter.drain()
           }
         }
+        if duringTheSend { emitter.subscribe { _ in gate.pass() }.detach() }
         let before = allocation_counter_bytes_in_use()
-        emitter.send(0)
+        let sender = Worker { emitter.send(0) }
         await everyone.pass()
         await desk.ping()
+        gate.open()
+        await offThePool(sender.join)
         let bytes = allocation_counter_bytes_in_use() - before
         latch.open()
         await emitter.finishAndWait()
@@ -332,10 +335,12 @@ struct WaitTests {
         return bytes / count
       }
       // What a waiting task takes depends on the toolchain, so two sizes are compared, after a run that pays for what happens
-      // once. A list of goals for each handler would add 14 KB.
-      _ = await bytesForEach(of: 2)
-      let (few, many) = (await bytesForEach(of: 100), await bytesForEach(of: 400))
-      #expect(many - few < 2000)
+      // once. An array of latches for each handler would add 2,400 bytes or more.
+      for duringTheSend in [false, true] {
+        _ = await bytesForEach(of: 2, duringTheSend: duringTheSend)
+        let few = await bytesForEach(of: 100, duringTheSend: duringTheSend)
+        #expect(await bytesForEach(of: 400, duringTheSend: duringTheSend) - few < 2000)
+      }
     }
   }
 }
