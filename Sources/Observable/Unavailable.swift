@@ -9,14 +9,14 @@ extension Emitter {
   /// Only `Events` has this.
   @available(*, unavailable, message: "use 'events.subscribe(on:)'")
   public func subscribe<A: Actor>(
-    on _: A, bufferingPolicy _: Events<Value>.BufferingPolicy = .unbounded,
+    on _: A, bufferingPolicy _: Events<Value>.BufferingPolicy? = nil,
     _: @Sendable (isolated A, Value) async -> Void, _: Void = ()
   ) -> ObserverToken { fatalError() }
 
   /// Only `Events` has this.
   @available(*, unavailable, message: "use 'events.subscribe(on:)'")
   public func subscribe(
-    on _: DispatchQueue, bufferingPolicy _: Events<Value>.BufferingPolicy = .unbounded, _: @Sendable (Value) -> Void,
+    on _: DispatchQueue, bufferingPolicy _: Events<Value>.BufferingPolicy? = nil, _: @Sendable (Value) -> Void,
     _: Void = ()
   ) -> ObserverToken { fatalError() }
 

@@ -42,7 +42,7 @@ public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sen
 
   /// The contents now, even if empty, and then one element for each write or `modify`.
   ///
-  /// A stream of these drops as any stream does, and its reader's copy is then wrong. For a receiver that may be slow, use
+  /// A stream of these keeps every step. A receiver that may be slow, and needs only the contents, takes less memory with
   /// ``mergedChanges()``.
   public var changes: Events<DictionaryChanges<Key, Value>> { store.changes.keeping(keeper) }
 

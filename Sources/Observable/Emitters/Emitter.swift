@@ -92,6 +92,7 @@ public final class Emitter<Value: Sendable>: Sendable {
   }
 
   /// Sends as ``send(_:)`` does, but drops nothing, and returns when the value is within each mailbox's bound.
+  /// For a mailbox without a policy, that is 1,024.
   ///
   /// Senders go on in the order in which they came. It also returns when the task is cancelled, and does not wait for a
   /// mailbox that has ended or whose handler is waiting for the caller. The value has been sent either way, so a
@@ -103,10 +104,10 @@ public final class Emitter<Value: Sendable>: Sendable {
     await pressure.wait()
   }
 
-  /// A stream of every later value. By default it keeps the newest 1,024 that its consumer has not taken.
+  /// A stream of every later value. Without a policy, it keeps all that its consumer has not taken.
   @inlinable
   public func values(
-    bufferingPolicy: AsyncStream<Value>.Continuation.BufferingPolicy = .bufferingNewest(1024)
+    bufferingPolicy: AsyncStream<Value>.Continuation.BufferingPolicy? = nil
   ) -> ObserverStream<Value> {
     events.values(bufferingPolicy: bufferingPolicy)
   }

@@ -54,10 +54,10 @@ extension KeyedEmitter {
     events(key: key).once(delivery: delivery, handler)
   }
 
-  /// A stream of the key's later values. By default it keeps the newest 1,024 that its consumer has not taken.
+  /// A stream of the key's later values. Without a policy, it keeps all that its consumer has not taken.
   @inlinable
   public func values(
-    key: Key, bufferingPolicy: AsyncStream<Value>.Continuation.BufferingPolicy = .bufferingNewest(1024)
+    key: Key, bufferingPolicy: AsyncStream<Value>.Continuation.BufferingPolicy? = nil
   ) -> ObserverStream<Value> {
     events(key: key).values(bufferingPolicy: bufferingPolicy)
   }
@@ -68,7 +68,7 @@ extension KeyedEmitter {
   @inlinable
   public func values(
     keys: some Sequence<Key>,
-    bufferingPolicy: AsyncStream<(key: Key, value: Value)>.Continuation.BufferingPolicy = .bufferingNewest(1024)
+    bufferingPolicy: AsyncStream<(key: Key, value: Value)>.Continuation.BufferingPolicy? = nil
   ) -> ObserverStream<(key: Key, value: Value)> {
     events(keys: keys).values(bufferingPolicy: bufferingPolicy)
   }

@@ -65,6 +65,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   func sendToBoth(_ value: Value, key: Key) { subscribers.everyKey.send((key, value)) { sendToKey(value, key: key) } }
 
   /// Sends as ``send(_:key:)`` does, but drops nothing, and returns when the value is within each mailbox's bound.
+  /// For a mailbox without a policy, that is 1,024.
   ///
   /// Senders go on in the order in which they came. It also returns when the task is cancelled, and does not wait for a
   /// mailbox that has ended or whose handler is waiting for the caller. The value has been sent either way, so a

@@ -2,9 +2,12 @@ import Dispatch
 
 /// Subscribing through a mailbox: a buffer that hands over its values in order, one call at a time.
 ///
-/// A plain `send` never waits for the receiver, and runs none of its code. Beyond the bound, the policy says which values
-/// are dropped, and the token counts them. A negative bound is 0, which serves only a receiver that is idle. Handlers
-/// inherit no sender's task-locals or cancellation.
+/// A plain `send` never waits for the receiver, and runs none of its code. Handlers inherit no sender's task-locals or
+/// cancellation.
+///
+/// Without a policy, a mailbox keeps every value, and `sendWithBackpressure` waits while more than 1,024 wait in it. With a
+/// bound, the policy says which values a plain `send` drops, and the token counts them. A negative bound is 0, which serves
+/// only a receiver that is idle. `.unbounded` keeps every value and holds no sender back.
 extension Events {
   /// How many values a mailbox keeps for a slow receiver, and which it drops beyond that.
   public typealias BufferingPolicy = AsyncStream<Value>.Continuation.BufferingPolicy
@@ -15,7 +18,7 @@ extension Events {
   /// of medium priority, whatever the sender's is. Cancelling the subscription does not interrupt a call that is running.
   @inlinable @discardableResult
   public func subscribe<A: Actor>(
-    on actor: A, bufferingPolicy: BufferingPolicy = .unbounded,
+    on actor: A, bufferingPolicy: BufferingPolicy? = nil,
     _ handler: @escaping @Sendable (isolated A, Value) async -> Void
   ) -> ObserverToken {
     subscribe(through: ActorProxy.shared(by: actor), bufferingPolicy, owner: actor, handler: handler)
@@ -27,7 +30,7 @@ extension Events {
   /// blocks. For that order, use `subscribe(delivery: .queue(queue))`.
   @inlinable
   public func subscribe(
-    on queue: DispatchQueue, bufferingPolicy: BufferingPolicy = .unbounded,
+    on queue: DispatchQueue, bufferingPolicy: BufferingPolicy? = nil,
     _ handler: @escaping @Sendable (Value) -> Void
   ) -> ObserverToken {
     subscribe(by: QueueScheduler(queue: queue), bufferingPolicy, owner: nil) { handler($1) }
@@ -75,9 +78,9 @@ extension Events {
       handler: assumingMainActor { handler(unsafeDowncast($0!, to: Owner.self), $1) })
   }
 
-  /// A stream of every value. By default it keeps the newest 1,024 that its consumer has not taken.
+  /// A stream of every value. Without a policy, it keeps all that its consumer has not taken.
   @inlinable
-  public func values(bufferingPolicy: BufferingPolicy = .bufferingNewest(1024)) -> ObserverStream<Value> {
+  public func values(bufferingPolicy: BufferingPolicy? = nil) -> ObserverStream<Value> {
     let mailbox = StreamMailbox(bufferingPolicy)
     return ObserverStream(mailbox, connect(mailbox.makeSink(), for: mailbox))
   }
@@ -103,7 +106,7 @@ extension Events {
 
   @inlinable
   func subscribe(
-    by scheduler: any Scheduler, _ policy: BufferingPolicy, owner: AnyObject?,
+    by scheduler: any Scheduler, _ policy: BufferingPolicy?, owner: AnyObject?,
     handler: @escaping (AnyObject?, Value) -> Void
   ) -> ObserverToken {
     let mailbox = ScheduledMailbox(policy, batches: true, scheduler: scheduler, owner: owner, handler: handler)
@@ -112,7 +115,7 @@ extension Events {
 
   @inlinable
   func subscribe<Place: Actor>(
-    through proxy: ActorProxy, _ policy: BufferingPolicy, owner: AnyObject?,
+    through proxy: ActorProxy, _ policy: BufferingPolicy?, owner: AnyObject?,
     handler: @escaping ActorMailbox<Place, Value>.Call
   ) -> ObserverToken {
     let mailbox = ActorMailbox(policy, proxy: proxy, owner: owner, handler: handler)

@@ -87,10 +87,10 @@ public final class ObserverToken: Sendable {
   @inlinable
   public func detach() { cancelsOnRelease.store(false, ordering: .relaxed) }
 
-  /// How many values wait in the subscription's mailbox; 0 without one.
+  /// How many values wait for the handler: in a mailbox, on a queue or for the main actor.
   public var pendingCount: Int { subscription?.pendingCount ?? 0 }
 
-  /// How many values the subscription's mailbox has dropped. Without a mailbox, nothing is dropped.
+  /// How many values never reached the handler, because a bound was reached or they were waiting when it was cancelled.
   public var droppedCount: Int { subscription?.droppedCount ?? 0 }
 
   /// Adds the token to a set, which then keeps the subscription alive.

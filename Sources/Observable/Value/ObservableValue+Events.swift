@@ -61,7 +61,7 @@ extension ObservableValue: @unchecked Sendable where Value: Sendable {
 
   /// A new stream that starts with the current value, and ends when the box is released.
   ///
-  /// It keeps the newest 1,024 values that its consumer has not taken.
+  /// It keeps every value that its consumer has not taken.
   public var values: ObserverStream<Value> { events.values() }
 
   /// As ``values``, with another buffer.

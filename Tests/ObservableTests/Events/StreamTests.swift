@@ -5,16 +5,31 @@ import Testing
 
 struct StreamTests {
   @Test(arguments: Backend.available)
-  func isSubscribedWhenMadeAndBoundedByDefault(_ backend: Backend) async {
+  func isSubscribedWhenMadeAndDropsOnlyBeyondABound(_ backend: Backend) async {
     let emitter = Emitter<Int>(backend: backend)
-    let (newest, oldest) = (emitter.values(), emitter.values(bufferingPolicy: .bufferingOldest(2)))
+    let whole = emitter.values()
+    let newest = emitter.values(bufferingPolicy: .bufferingNewest(1024))
+    let oldest = emitter.values(bufferingPolicy: .bufferingOldest(2))
     for value in 0..<1030 { emitter.send(value) }
     emitter.finish()
+    #expect(await whole.all == Array(0..<1030) && whole.droppedCount == 0)
     #expect(await newest.all == Array(6..<1030))
     #expect(await oldest.all == [0, 1])
     #expect(newest.droppedCount == 6)
     #expect(oldest.droppedCount == 1028)
     #expect(await emitter.values().all == [])
+  }
+
+  @Test func noSourcesStreamDropsAnythingByDefault() {
+    let (keyed, box, dictionary) = (KeyedEmitter<Int, Int>(), ObservableValue(0), ObservableDictionary<Int, Int>())
+    let (one, several, every) = (keyed.values(key: 0), keyed.values(keys: [0]), keyed.events.values())
+    let (own, changes) = (box.values, dictionary.changes.values())
+    for value in 1...2000 {
+      keyed.send(value, key: 0)
+      (box.value, dictionary[0]) = (value, value)
+    }
+    #expect([one.pendingCount, several.pendingCount, every.pendingCount] == [2000, 2000, 2000])
+    #expect([own.pendingCount, changes.pendingCount] == [2001, 2001])
   }
 
   @Test(arguments: Backend.available)

@@ -44,6 +44,36 @@ struct FlowTests {
     if let stream { #expect(await stream.all == (relief == "take" ? [2, 3] : [1, 2, 3])) }
   }
 
+  @Test(arguments: ["stream", "queue", "actor"])
+  func aMailboxWithoutAPolicyHoldsASenderBackPast1024(_ kind: String) async {
+    let (emitter, held, desk, gate, returned) = (Emitter<Int>(), HeldQueue(), Desk(), TaskGate(), Locked(0))
+    let stream = kind == "stream" ? emitter.values() : nil
+    let token =
+      kind == "queue"
+      ? emitter.events.subscribe(on: held.queue) { _ in }
+      : kind == "actor" ? emitter.events.subscribe(on: desk) { _, _ in await gate.pass() } : nil
+    let free = [emitter.values(bufferingPolicy: .unbounded), emitter.events.ignoringBackpressure().values()]
+    if kind == "actor" {
+      emitter.send(0)
+      await gate.waitForArrivals()
+    }
+    let sender = await started {
+      for value in 1...1500 {
+        await emitter.sendWithBackpressure(value)
+        returned.increment()
+      }
+    }
+    #expect(returned.value == 1024 && stream?.pendingCount ?? token?.pendingCount == 1025)
+    for _ in 0..<10 { emitter.send(0) }
+    #expect(stream?.pendingCount ?? token?.pendingCount == 1035)
+    stream?.cancel()
+    token?.cancel()
+    gate.open()
+    await sender.value
+    #expect(free.allSatisfy { $0.pendingCount >= 1510 && $0.droppedCount == 0 })
+    extendLifetime(desk)
+  }
+
   @Test(arguments: Backend.available)
   func aSendFromAHandlerStaysPlain(_ backend: Backend) async {
     let (outer, inner) = (Emitter<Int>(backend: backend), Emitter<Int>(backend: backend))
