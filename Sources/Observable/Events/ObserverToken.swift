@@ -93,11 +93,18 @@ public final class ObserverToken: Sendable {
   /// How many values never reached the handler, because a bound was reached or they were waiting when it was cancelled.
   public var droppedCount: Int { subscription?.droppedCount ?? 0 }
 
-  /// Adds the token to a set, which then keeps the subscription alive.
-  public func store(in tokens: inout Set<ObserverToken>) { tokens.insert(self) }
+  /// Adds the token to a set, which then owns the subscription, even one with an owner or an actor. Taking the token out
+  /// ends it, unless something else holds the token.
+  public func store(in tokens: inout Set<ObserverToken>) {
+    cancelsOnRelease.store(true, ordering: .relaxed)
+    tokens.insert(self)
+  }
 
-  /// Adds the token to an array or the like, which then keeps the subscription alive.
-  public func store(in tokens: inout some RangeReplaceableCollection<ObserverToken>) { tokens.append(self) }
+  /// The same, for an array or the like.
+  public func store(in tokens: inout some RangeReplaceableCollection<ObserverToken>) {
+    cancelsOnRelease.store(true, ordering: .relaxed)
+    tokens.append(self)
+  }
 }
 
 extension ObserverToken: Hashable {

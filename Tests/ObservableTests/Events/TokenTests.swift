@@ -175,6 +175,20 @@ struct TokenTests {
     extendLifetime((kept, tokens))
   }
 
+  @Test func aCollectionOwnsEverySubscriptionThatIsStoredInIt() {
+    let (emitter, owner, desk) = (Emitter<Int>(), Ear(), Desk())
+    var (set, array) = (Set<ObserverToken>(), [ObserverToken]())
+    emitter.events.subscribe(owner) { _, _ in }.store(in: &set)
+    emitter.events.subscribe(on: desk) { _, _ in }.store(in: &set)
+    emitter.events.subscribeOnMain(owner) { _, _ in }.store(in: &array)
+    #expect(emitter.observerCount == 3)
+    set.removeAll()
+    #expect(emitter.observerCount == 1)
+    array.removeAll()
+    #expect(emitter.observerCount == 0)
+    extendLifetime((owner, desk))
+  }
+
   @Test func tokensAreStoredByIdentity() {
     let emitter = Emitter<Int>()
     var (set, array) = (Set<ObserverToken>(), [ObserverToken]())
