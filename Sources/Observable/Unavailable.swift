@@ -91,10 +91,6 @@ extension ObservableValue where Value: Sendable {
   /// Combine's name.
   @available(*, unavailable, message: "set 'value'")
   public func send(_: Value, _: Void = ()) {}
-
-  /// The emitters' way to wait.
-  @available(*, unavailable, message: "use 'drain()' on the token that 'events.subscribe' returned")
-  public func drain(_: Void = ()) async {}
 }
 
 extension ReadOnlyValue {
@@ -106,8 +102,8 @@ extension ReadOnlyValue {
   @available(*, unavailable, message: "use 'events.subscribeOnMain'")
   public func subscribeOnMain(_: @MainActor (Value) -> Void, _: Void = ()) -> ObserverToken { fatalError() }
 
-  /// Only `Events` has this.
-  @available(*, unavailable, message: "use 'events.values()'")
+  /// The emitters' spelling.
+  @available(*, unavailable, message: "use 'values' without parentheses, or 'events.values()'")
   public func values(_: Void = ()) -> ObserverStream<Value> { fatalError() }
 
   /// Combine's name.
@@ -126,8 +122,14 @@ extension ObservableDictionary {
   @available(*, unavailable, message: "use 'events(key:).subscribe'")
   public func subscribe(key _: Key, _: @Sendable (Value?) -> Void, _: Void = ()) -> ObserverToken { fatalError() }
 
-  /// The emitters' spelling.
-  @available(*, unavailable, message: "use 'events(key:).values()'")
+  /// `Dictionary`'s property, and the emitters' method.
+  @available(*, unavailable, message: "use 'snapshot.values', or 'events(key:).values()' for a stream")
+  public func values(key _: Key, _: Void = ()) -> ObserverStream<Value?> { fatalError() }
+}
+
+extension ReadOnlyDictionary {
+  /// `Dictionary`'s property, and the emitters' method.
+  @available(*, unavailable, message: "use 'snapshot.values', or 'events(key:).values()' for a stream")
   public func values(key _: Key, _: Void = ()) -> ObserverStream<Value?> { fatalError() }
 }
 

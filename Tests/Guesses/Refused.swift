@@ -31,20 +31,21 @@ func guess(_ box: ObservableValue<Int>, _ display: Display) async {
   _ = box.subscribeOnMain { print($0) }  // Does not compile: use 'events.subscribeOnMain'
   _ = box.sink { print($0) }  // Does not compile: use 'events.subscribe'
   box.send(1)  // Does not compile: set 'value'
-  await box.drain()  // Does not compile: use 'drain()' on the token
 }
 
 func guess(_ derived: ReadOnlyValue<Int>) async {
   _ = derived.subscribe { print($0) }  // Does not compile: use 'events.subscribe'
   _ = derived.subscribeOnMain { print($0) }  // Does not compile: use 'events.subscribeOnMain'
-  for await _ in derived.values() {}  // Does not compile: use 'events.values()'
+  for await _ in derived.values() {}  // Does not compile: use 'values' without parentheses
   _ = derived.sink { print($0) }  // Does not compile: use 'events.subscribe'
 }
 
 func guess(_ dictionary: ObservableDictionary<String, Int>) async {
   _ = dictionary.subscribe { print($0) }  // Does not compile: use 'changes.subscribe'
   _ = dictionary.subscribe(key: "a") { _ in }  // Does not compile: use 'events(key:).subscribe'
-  for await _ in dictionary.values(key: "a") {}  // Does not compile: use 'events(key:).values()'
+  for await _ in dictionary.values(key: "a") {}  // Does not compile: 'events(key:).values()' for a stream
+  _ = dictionary.values  // Does not compile: use 'snapshot.values'
+  _ = dictionary.readOnly.values  // Does not compile: use 'snapshot.values'
 }
 
 func guess(_ events: Events<Int>) {

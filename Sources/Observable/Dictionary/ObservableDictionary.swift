@@ -79,6 +79,12 @@ extension ObservableDictionary {
   /// How many keys there are.
   public var count: Int { readOnly.count }
 
+  /// Whether there are no keys.
+  public var isEmpty: Bool { readOnly.isEmpty }
+
+  /// The keys at one moment, in O(*n*).
+  public var keys: Set<Key> { readOnly.keys }
+
   /// A copy of the contents at one moment, in O(*n*).
   @inlinable
   public var snapshot: [Key: Value] { readOnly.snapshot }

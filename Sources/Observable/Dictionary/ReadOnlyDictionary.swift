@@ -18,6 +18,14 @@ public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sen
   /// How many keys there are.
   public var count: Int { store.read { store.contents.count } }
 
+  /// Whether there are no keys.
+  public var isEmpty: Bool { count == 0 }
+
+  /// The keys at one moment.
+  ///
+  /// - Complexity: O(*n*), during which writers wait.
+  public var keys: Set<Key> { store.read { Set(store.contents.keys) } }
+
   /// A copy of the contents at one moment.
   ///
   /// - Complexity: O(*n*), during which writers wait.

@@ -69,6 +69,9 @@ public struct ReadOnlyValue<Value: Sendable>: Sendable {
         }
       }
   }
+
+  /// A new stream of ``events``, which keeps every value that its consumer has not taken.
+  public var values: ObserverStream<Value> { events.values() }
 }
 
 /// Keeps the sources of several values alive.

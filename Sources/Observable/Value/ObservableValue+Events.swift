@@ -27,6 +27,14 @@ extension ObservableValue: @unchecked Sendable where Value: Sendable {
     readOnly.map(transform)
   }
 
+  /// The box's value, of which a write that `areEqual` finds equal is no change.
+  public func removeDuplicates(by areEqual: @escaping @Sendable (Value, Value) -> Bool) -> ReadOnlyValue<Value> {
+    readOnly.removeDuplicates(by: areEqual)
+  }
+
+  /// The box's value, of which an equal write is no change.
+  public func removeDuplicates() -> ReadOnlyValue<Value> where Value: Equatable { readOnly.removeDuplicates() }
+
   /// A value that follows the one that `transform` last returned, as ``ReadOnlyValue/flatMap(_:)`` does.
   public func flatMap<T: Sendable>(_ transform: @escaping @Sendable (Value) -> ReadOnlyValue<T>) -> ReadOnlyValue<T> {
     readOnly.flatMap(transform)

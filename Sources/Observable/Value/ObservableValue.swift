@@ -111,12 +111,22 @@ public final class ObservableValue<Value>: ObservableProtocol {
   /// How many subscriptions are live, with streams and those to derived values. Counting them takes O(*n* log *n*).
   public var observerCount: Int { store.subscriberCount }
 
-  /// Ends the subscriptions, after the changes so far. A later one gets the value, and then ends.
-  package func finish() { store.finish() }
+  /// Ends the subscriptions, once the changes so far have arrived. The box can still be read and written, and a new
+  /// subscription gets the value and then ends.
+  public func finish() { store.finish() }
 
-  /// Returns when the box's own handlers have had every change so far, or the task is cancelled.
-  package nonisolated(nonsending) func drain() async {
-    _ = await store.subscribers.drain(behind: store.stages, isCancellable: true)
+  /// Finishes, and returns as ``drain()`` does, but even in a cancelled task.
+  public nonisolated(nonsending) func finishAndWait() async {
+    finish()
+    _ = await store.subscribers.drain(behind: store.stages, isCancellable: false)
+  }
+
+  /// Returns when the handlers of the box and of its derived values have had every change so far. Streams are not waited for.
+  ///
+  /// - Returns: `false` if the task is cancelled, or if a handler was left out since it is itself waiting for the caller.
+  @discardableResult
+  public nonisolated(nonsending) func drain() async -> Bool {
+    await store.subscribers.drain(behind: store.stages, isCancellable: true)
   }
 }
 

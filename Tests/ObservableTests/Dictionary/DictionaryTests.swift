@@ -240,4 +240,11 @@ struct DictionaryTests {
       token.cancel()
     }
   }
+
+  @Test func itHasKeysAndMayBeEmpty() {
+    let stock = ObservableDictionary<String, Int>()
+    #expect(stock.isEmpty && stock.readOnly.isEmpty && stock.keys == [])
+    stock["tea"] = 1
+    #expect(!stock.isEmpty && !stock.readOnly.isEmpty && stock.keys == ["tea"] && stock.readOnly.keys == ["tea"])
+  }
 }

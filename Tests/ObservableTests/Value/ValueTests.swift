@@ -163,4 +163,25 @@ struct ValueTests {
     box = nil
     #expect(await stream.all == [1, 2])
   }
+
+  @Test(arguments: Backend.available)
+  func aBoxDrainsAndFinishesWithItsDerivedValues(_ backend: Backend) async {
+    let (box, desk, gate, log) = (ObservableValue(0, backend: backend), Desk(), TaskGate(), Log<Int>())
+    let distinct = box.removeDuplicates().values
+    box.map { -$0 }.events.subscribe(on: desk) { _, value in
+      await gate.pass()
+      log.add(value)
+    }
+    for value in [0, 1] { box.value = value }
+    let wait = await started { await box.drain() ? log.value : [] }
+    gate.open()
+    #expect(await wait.value == [0, 0, -1])
+    box.value = 2
+    await box.finishAndWait()
+    #expect(log.value == [0, 0, -1, -2])
+    box.value = 3
+    #expect(await distinct.all == [0, 1, 2])
+    #expect(await box.values.all == [3])
+    extendLifetime(desk)
+  }
 }
