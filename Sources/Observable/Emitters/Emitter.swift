@@ -150,7 +150,7 @@ public final class Emitter<Value: Sendable>: Sendable {
 
 extension Emitter where Value == Void {
   /// Tells everyone who is subscribed now.
-  @inlinable @_disfavoredOverload
+  @inlinable
   public func send() { send(()) }
 }
 

@@ -137,7 +137,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
 
 extension KeyedEmitter where Value == Void {
   /// Tells everyone who is subscribed to the key now.
-  @inlinable @_disfavoredOverload
+  @inlinable
   public func send(key: Key) { send((), key: key) }
 }
 
