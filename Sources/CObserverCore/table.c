@@ -47,16 +47,32 @@ oc_node *oc_table_add(oc_table *table, const oc_key *key, const oc_entry *entry)
   return node;
 }
 
+// Returns the attachment that the node had before, retained.
+static void *attach(oc_node *node, void *attachment) {
+  void *earlier = swift_retain(node->attachment);
+  if (earlier == NULL && attachment != NULL) {
+    OC_STORE(node->attachment, swift_retain(attachment));
+    oc_set_flag(node, OC_ATTACHED);
+  }
+  return earlier;
+}
+
+void *oc_node_attach(oc_node *node, void *attachment) {
+  oc_edit edit;
+  oc_edit_begin(&edit, node->table);
+  void *kept = NULL;
+  if (!oc_is_cancelled(node) && (kept = attach(node, attachment)) == NULL)
+    kept = swift_retain(attachment);
+  oc_commit(&edit);
+  return kept;
+}
+
 void *oc_table_add_unique(oc_table *table, const oc_key *key, const oc_entry *entry) {
   oc_edit edit;
   oc_edit_begin(&edit, table);
   oc_bucket *bucket = current_bucket(table, key);
   oc_node *twin = bucket != NULL ? oc_index_first(&edit.store->index, bucket, entry->owner) : NULL;
-  void *earlier = twin != NULL ? swift_retain(twin->attachment) : NULL;
-  if (twin != NULL && earlier == NULL && entry->attachment != NULL) {
-    OC_STORE(twin->attachment, swift_retain(entry->attachment));
-    oc_set_flag(twin, OC_ATTACHED);
-  }
+  void *earlier = twin != NULL ? attach(twin, entry->attachment) : NULL;
   if (twin == NULL && !table->closed)
     oc_edit_append(&edit, bucket, key, entry, false);
   else if (entry->handler.context != NULL)

@@ -15,6 +15,10 @@ oc_node *oc_table_add(oc_table *table, const oc_key *key, const oc_entry *entry)
 // which is returned retained.
 void *oc_table_add_unique(oc_table *table, const oc_key *key, const oc_entry *entry);
 
+// Gives the node this attachment, unless it has one. Returns the one that it keeps, retained; or NULL if it
+// is cancelled.
+void *oc_node_attach(oc_node *node, void *attachment);
+
 // Which nodes: those of one key, of every key, or the unkeyed ones too; and of one owner, unless that is
 // NULL.
 typedef enum oc_scope { OC_ONE_KEY, OC_EVERY_KEY, OC_EVERYTHING } oc_scope;

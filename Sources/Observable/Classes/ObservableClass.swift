@@ -15,14 +15,16 @@ nonisolated open class ObservableClass: Observable {
   final let registry: ObserverRegistry
 
   /// Makes an observable with no observers, on the default backend.
-  public init() { registry = ObserverRegistry(backend: .default, delivery: .immediate) }
+  public init() { registry = ObserverRegistry(backend: .default, delivery: .immediate, isThreadSafe: false) }
 
   /// Makes an observable with no observers, on the given backend.
-  public init(backend: Backend) { registry = ObserverRegistry(backend: backend, delivery: .immediate) }
+  public init(backend: Backend) {
+    registry = ObserverRegistry(backend: backend, delivery: .immediate, isThreadSafe: false)
+  }
 
   /// Makes an observable with no observers, with another default delivery.
   public init(backend: Backend = .default, delivery: Delivery) {
-    registry = ObserverRegistry(backend: backend, delivery: delivery)
+    registry = ObserverRegistry(backend: backend, delivery: delivery, isThreadSafe: false)
   }
 
   /// Adds an observer, weakly, with the default delivery. Adding it again changes only its delivery.

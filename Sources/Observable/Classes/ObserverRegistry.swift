@@ -8,6 +8,9 @@ struct ObserverRegistry: ~Copyable {
   @usableFromInline
   let table: ObserverTable<Never>
   private let backend: Backend
+  /// Whether an observer whose conformance is isolated to the main actor is called there, wherever the sender is.
+  @usableFromInline
+  let isThreadSafe: Bool
   /// Absent where observers are called where they were added.
   private let defaultDelivery: Delivery?
   private let ownQueue: LazyReference<DispatchQueue> = LazyReference()
@@ -20,7 +23,8 @@ struct ObserverRegistry: ~Copyable {
     }
   #endif
 
-  init(backend: Backend, delivery: Delivery?) {
+  init(backend: Backend, delivery: Delivery?, isThreadSafe: Bool = true) {
+    self.isThreadSafe = isThreadSafe
     table = ObserverTable(backend: backend)
     self.backend = backend
     defaultDelivery = delivery
@@ -33,7 +37,7 @@ struct ObserverRegistry: ~Copyable {
   @inlinable @inline(__always)
   func add<Key>(_ observer: AnyObject, at key: TableKey<Key> = TableKey<Never>.unkeyed, delivery: Delivery?) {
     let scheduler = scheduler(for: observer, delivery)
-    let route = scheduler.map { ObserverRoute(observer, scheduler: $0) { observer, visit in visit(observer) } }
+    let route = scheduler.map { Self.route(to: observer, by: $0) }
     let earlier = table.addUnique(Entry(observer: observer, attachment: route), at: key)
     (earlier as! ObserverRoute?)?.reroute(to: scheduler)
   }
@@ -56,7 +60,11 @@ struct ObserverRegistry: ~Copyable {
 
   @inlinable @inline(__always)
   func notify<Target>(_ code: @escaping (Target) -> Void) {
-    table.forEachOwner(at: TableKey<Never>.unkeyed, code) { route in Self.divert(to: route) { Self.boxed(code) } }
+    table.forEachOwner(at: TableKey<Never>.unkeyed, code) { route in
+      divert(to: route) { Self.boxed(code) }
+    } divertsToMainActor: { observer, castsHere, handle in
+      divertToMainActor(observer, castsHere: castsHere, handle) { Self.boxed(code) }
+    }
   }
 
   @inlinable @inline(__always)
@@ -64,18 +72,52 @@ struct ObserverRegistry: ~Copyable {
     table.forEachOwner(at: .erased(key)) {
       code(key, $0)
     } divert: { route in
-      Self.divert(to: route) { Self.boxed(code, key: key) }
+      divert(to: route) { Self.boxed(code, key: key) }
+    } divertsToMainActor: { observer, castsHere, handle in
+      divertToMainActor(observer, castsHere: castsHere, handle) { Self.boxed(code, key: key) }
     }
   }
 
   /// Casts the observer where it is delivered to, since an isolated conformance holds only there.
   @inlinable @inline(__always)
-  static func divert<Target>(to attachment: AnyObject, _ escapingCode: () -> (Target) -> Void) -> Bool {
+  func divert<Target>(to attachment: AnyObject, _ escapingCode: () -> (Target) -> Void) -> Bool {
     let route = unsafeDowncast(attachment, to: ObserverRoute.self)
     guard !route.isImmediate else { return false }
     let code = escapingCode()
-    route.send { if let target = CastCache<Target>().cast($0) { code(target) } }
+    route.send { [isThreadSafe] observer in
+      let target = CastCache<Target>().cast(observer) { observer, castsHere in
+        if isThreadSafe, !castsHere { Self.sendToMainActor(code, for: observer, along: route) }
+        return false
+      }
+      if let target { code(target) }
+    }
     return true
+  }
+
+  /// For an observer with immediate delivery. A call on the main actor must not overtake those that were sent there.
+  @inlinable @inline(__always)
+  func divertToMainActor<Target>(
+    _ observer: AnyObject, castsHere: Bool, _ handle: borrowing Handle, _ escapingCode: () -> (Target) -> Void
+  ) -> Bool {
+    guard isThreadSafe, !castsHere || MainActorScheduler.hasWaitingCall(for: observer) else { return false }
+    // By its route, a removal drops the calls that wait.
+    if let route = handle.registration?.attachIfLive(Self.route(to: observer, by: nil)) {
+      Self.sendToMainActor(escapingCode(), for: observer, along: unsafeDowncast(route, to: ObserverRoute.self))
+    }
+    return true
+  }
+
+  @usableFromInline
+  static func sendToMainActor<Target>(
+    _ code: @escaping (Target) -> Void, for observer: AnyObject, along route: ObserverRoute
+  ) {
+    route.send(
+      { if let target = CastCache<Target>().cast($0) { code(target) } }, by: MainActorScheduler(owner: observer))
+  }
+
+  @usableFromInline
+  static func route(to observer: AnyObject, by scheduler: (any Scheduler)?) -> ObserverRoute {
+    ObserverRoute(observer, scheduler: scheduler) { observer, visit in visit(observer) }
   }
 
   // A closure that may escape costs an allocation, even on the calls where it does not. The optimiser moves that into

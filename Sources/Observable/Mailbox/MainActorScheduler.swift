@@ -27,6 +27,7 @@ final class MainActorScheduler: Scheduler, @unchecked Sendable {
   @usableFromInline
   var description: String { "main actor" }
 
+  @usableFromInline
   static func hasWaitingCall(for owner: AnyObject) -> Bool {
     let queue = MainActorQueue.shared
     return queue.lock.withLock { queue.busyCounts[UInt(bitPattern: ObjectIdentifier(owner))] != nil }

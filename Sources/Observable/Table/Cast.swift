@@ -10,7 +10,7 @@ import Foundation
 ///
 /// Once the optimiser of Swift 6.3 knows `Target`, it asks only whether the class conforms, and so lets a main-actor
 /// conformance through on any thread. This function must therefore never be specialised.
-@inline(never) @_semantics("optimize.sil.specialize.generic.never")
+@usableFromInline @inline(never) @_semantics("optimize.sil.specialize.generic.never")
 func castAtRunTime<Target>(_ object: consuming AnyObject, to _: Target.Type) -> Target? { (consume object) as? Target }
 
 /// A class and an existential are the types whose values may hold an object in their first word, and nothing else to count.
@@ -48,6 +48,30 @@ func castsOnAnyExecutor<Target>(_ object: AnyObject, to _: Target.Type) -> Bool 
     // The language has no way to ask, but a new thread is on no actor.
     holdsOnANewThread { castAtRunTime(object, to: Target.self) != nil }
   #endif
+}
+
+/// Whether the cast would succeed on the main actor, which may be busy for ever and so cannot be asked.
+///
+/// The runtime judges a conformance by the executor that the present job runs for. So this makes the cast in a job that it
+/// runs itself, here and now, in the main executor's name. The result is not used, and no code of the client's sees it.
+func castsOnMainActor<Target>(_ object: AnyObject, to _: Target.Type) -> Bool {
+  let (trial, done) = (Unchecked { castAtRunTime(object, to: Target.self) != nil }, DispatchSemaphore(value: 0))
+  let holds = Guarded(false)
+  Task.detached(executorPreference: MainActorStandIn.shared) {
+    let result = trial.value()
+    holds.withLock { $0 = result }
+    done.signal()
+  }
+  done.wait()
+  return holds.withLock { $0 }
+}
+
+private final class MainActorStandIn: TaskExecutor {
+  static let shared: MainActorStandIn = MainActorStandIn()
+
+  func enqueue(_ job: consuming ExecutorJob) {
+    job.runSynchronously(isolatedTo: MainActor.sharedUnownedExecutor, taskExecutor: asUnownedTaskExecutor())
+  }
 }
 
 #if os(Windows)

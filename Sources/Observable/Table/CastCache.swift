@@ -18,13 +18,16 @@ struct CastCache<Target> {
   @inlinable @inline(__always)
   init() { (target, memos) = (ObjectIdentifier(Target.self), Memo.Table.all) }
 
+  /// - Parameter divertsToMainActor: Is asked if the conformance is isolated to the main actor, and is told whether the cast
+  ///   has succeeded here. If it returns `true`, the result is `nil`.
   @inlinable @inline(__always)
-  func cast(_ object: consuming AnyObject) -> Target? {
+  func cast(_ object: consuming AnyObject, divertsToMainActor: (AnyObject, Bool) -> Bool = { _, _ in false }) -> Target?
+  {
     let memo = memo(for: ObjectIdentifier(type(of: object)))
     if _fastPath(succeeds(memo)) {
       return rebuild(consuming: Unmanaged.passRetained(consume object).toOpaque(), memo.unsafelyUnwrapped)
     }
-    return isCertainToFail(memo) ? nil : castSlowly(object, isFirst: memo == nil)
+    return isCertainToFail(memo) ? nil : castSlowly(object, memo, divertsToMainActor: divertsToMainActor)
   }
 
   @inlinable @inline(__always)
@@ -55,33 +58,43 @@ struct CastCache<Target> {
     }
   }
 
-  @usableFromInline @inline(never)
-  func castSlowly(_ object: consuming AnyObject, isFirst: Bool) -> Target? {
-    if isFirst { learn(from: object) }
-    return castAtRunTime(object, to: Target.self)
+  /// For a cast that the memo does not decide.
+  @inlinable @inline(__always)
+  func castSlowly(
+    _ object: consuming AnyObject, _ memo: UnsafePointer<Memo>?, divertsToMainActor: (AnyObject, Bool) -> Bool
+  )
+    -> Target?
+  {
+    guard fact(about: object, memo) == .needsMainActor else { return castAtRunTime(object, to: Target.self) }
+    let target = castAtRunTime(copy object, to: Target.self)
+    return divertsToMainActor(object, target != nil) ? nil : target
   }
 
-  private func learn(from object: AnyObject) {
+  /// A protocol that was lacking has come with a library that was loaded since, so that is learnt anew.
+  @usableFromInline @inline(never)
+  func fact(about object: AnyObject, _ memo: UnsafePointer<Memo>?) -> Memo.Fact {
+    if let fact = memo?.pointee.fact, fact != .lacksProtocol { return fact }
     let address = Unmanaged.passUnretained(object).toOpaque()
-    func remember(_ fact: Memo.Fact, _ bytes: UnsafeRawBufferPointer? = nil) {
+    func remember(_ fact: Memo.Fact, _ bytes: UnsafeRawBufferPointer? = nil) -> Memo.Fact {
       memos.add(ObjectIdentifier(type(of: object)), target, fact: fact, bytes: bytes)
+      return fact
     }
+    guard castDependsOnClassAlone(object, to: Target.self) else { return remember(.mustBeAsked) }
     let kind = TypeKind(of: Target.self)
-    guard kind != .other, castDependsOnClassAlone(object, to: Target.self) else { return remember(.mustBeAsked) }
-    guard let result = castAtRunTime(object, to: Target.self) else {
-      #if CK_BACKEND
-        if let missing = oc_missing_protocol(address, UnsafeRawPointer(target)) {
-          return withUnsafeBytes(of: missing) { remember(.lacksProtocol, $0) }
-        }
-      #endif
-      return remember(kind == .class ? .isOfAnotherClass : .mustBeAsked)
-    }
-    withUnsafeBytes(of: result) { bytes in
-      let isTheObject = bytes.load(as: UnsafeMutableRawPointer?.self) == address
-      guard isTheObject, kind == .class || castsOnAnyExecutor(object, to: Target.self) else {
-        return remember(.mustBeAsked)
+    if let result = castAtRunTime(object, to: Target.self),
+      kind == .class || castsOnAnyExecutor(object, to: Target.self)
+    {
+      return withUnsafeBytes(of: result) { bytes in
+        let isTheObject = kind != .other && bytes.load(as: UnsafeMutableRawPointer?.self) == address
+        return isTheObject ? remember(.succeeds, bytes) : remember(.mustBeAsked)
       }
-      remember(.succeeds, bytes)
     }
+    #if CK_BACKEND
+      if let missing = oc_missing_protocol(address, UnsafeRawPointer(target)) {
+        return withUnsafeBytes(of: missing) { remember(.lacksProtocol, $0) }
+      }
+    #endif
+    if kind == .class { return remember(.isOfAnotherClass) }
+    return remember(castsOnMainActor(object, to: Target.self) ? .needsMainActor : .mustBeAsked)
   }
 }

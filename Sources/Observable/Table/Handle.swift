@@ -9,6 +9,7 @@ struct Handle: ~Copyable, @unchecked Sendable {
     @usableFromInline
     var ckNode: UnsafeMutablePointer<oc_node>?
 
+    @usableFromInline
     init(retained node: UnsafeMutablePointer<oc_node>?) { ckNode = node }
 
     // Swift 6.3 crashes if inlinable code ends a value whose deinit is not inlinable.
@@ -21,6 +22,7 @@ struct Handle: ~Copyable, @unchecked Sendable {
   @usableFromInline
   var dispatchNode: DispatchNode?
 
+  @usableFromInline
   init(_ node: DispatchNode? = nil) { dispatchNode = node }
 
   /// Absent if the table was closed.

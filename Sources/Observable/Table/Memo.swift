@@ -78,6 +78,8 @@ struct Memo {
     /// The bytes name a protocol that the class lacked. Asking the runtime about that one is far cheaper than a cast.
     case lacksProtocol
     case isOfAnotherClass
+    /// The cast succeeds on the main actor, and not everywhere.
+    case needsMainActor
     case mustBeAsked
 
     // Of a key's type and `KeyWords`.

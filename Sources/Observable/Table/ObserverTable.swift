@@ -110,12 +110,20 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
 
   /// Calls the sender's closure with each owner under a key that is a `Target`, in order.
   ///
-  /// An attachment is offered to `divert` first, which returns whether it has taken the call.
+  /// An attachment is offered to `divert` first, which returns whether it has taken the call. So is an owner whose
+  /// conformance is isolated to the main actor, to `divertsToMainActor`.
   @inlinable @inline(__always)
-  func forEachOwner<Key, Target>(at key: TableKey<Key>, _ body: (Target) -> Void, divert: (AnyObject) -> Bool) {
+  func forEachOwner<Key, Target>(
+    at key: TableKey<Key>, _ body: (Target) -> Void, divert: (AnyObject) -> Bool,
+    divertsToMainActor: (_ owner: AnyObject, _ castsHere: Bool, borrowing Handle) -> Bool
+  ) {
     #if CK_BACKEND
-      if let ckTable = storage.ckTable { return ckTable.forEachOwner(at: key, body, divert: divert) }
+      if let ckTable = storage.ckTable {
+        return ckTable.forEachOwner(at: key, body, divert: divert, divertsToMainActor: divertsToMainActor)
+      }
     #endif
-    storage.withDispatchTable { $0.forEachOwner(at: key, body, divert: divert) }
+    storage.withDispatchTable {
+      $0.forEachOwner(at: key, body, divert: divert) { divertsToMainActor($0, $1, Handle($2)) }
+    }
   }
 }

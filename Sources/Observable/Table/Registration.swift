@@ -12,6 +12,9 @@ protocol Registration: AnyObject, Sendable {
 
   func cancel()
 
+  /// Gives it this attachment, unless it has one. Returns the one that it keeps, or `nil` if it is cancelled.
+  func attachIfLive(_ attachment: AnyObject) -> AnyObject?
+
   /// Keeps the object until the calls of the handler that are under way have ended.
   func holdDuringCalls(_ object: AnyObject)
 

@@ -7,6 +7,10 @@ private protocol Named { var name: String { get } }
 private protocol Counted: AnyObject { var count: Int { get } }
 private protocol Holding<Item> { associatedtype Item }
 private protocol Screen: AnyObject { func draw() }
+private protocol Gauge<Level>: AnyObject {
+  associatedtype Level
+  func show(_ level: Level)
+}
 
 private class Animal: Named { var name: String { "animal" } }
 private final class Dog: Animal, Counted {
@@ -23,7 +27,16 @@ private struct Label: Named { let name: String }
 @MainActor
 private class View: @MainActor Screen {
   var draws = 0
-  func draw() { draws += 1 }
+  func draw() {
+    dispatchPrecondition(condition: .onQueue(.main))
+    draws += 1
+  }
+}
+
+@MainActor
+private final class Needle: @MainActor Gauge {
+  var levels: [Int] = []
+  func show(_ level: Int) { levels.append(level) }
 }
 
 /// What is learnt about a class lasts, so each order of learning needs its own.
@@ -69,7 +82,7 @@ struct CastTests {
   // Apple's older runtimes let the conformance through on any thread.
   @available(macOS 26, iOS 26, tvOS 26, watchOS 26, visionOS 26, *)
   @MainActor @Test(arguments: Backend.available, [false, true])
-  func aMainActorConformanceHoldsOnlyThere(_ backend: Backend, firstOnMain: Bool) async {
+  func aMainActorConformanceIsCalledThere(_ backend: Backend, firstOnMain: Bool) async {
     let (source, routed) = (ObservableThreadSafeClass(backend: backend), View())
     let immediate = firstOnMain ? FirstOnMain() : FirstElsewhere()
     source.addObserver(immediate)
@@ -84,7 +97,46 @@ struct CastTests {
       if !firstOnMain { draw(source) }
     }
     await mainActorCatchesUp()
-    #expect(immediate.draws == 2)
+    #expect(immediate.draws == 4)
     #expect(routed.draws == 4)
+  }
+
+  @available(macOS 26, iOS 26, tvOS 26, watchOS 26, visionOS 26, *)
+  @MainActor @Test(arguments: Backend.available)
+  func callsThatWaitForTheMainActorKeepTheirOrderAndGoWithTheirObserver(_ backend: Backend) async {
+    let source = Locked<KeyedObservableThreadSafeClass?>(KeyedObservableThreadSafeClass(backend: backend))
+    let (needle, queued, removed, queue) = (Needle(), Needle(), Needle(), DispatchQueue(label: "elsewhere"))
+    source.value!.addKeyedObserver(keys: [1, 2], [needle, removed])
+    source.value!.addKeyedObserver(key: 1, queued, delivery: .queue(queue))
+    @Sendable nonisolated func show(_ level: Int, key: Int) {
+      source.value!.withKeyedObservers(key: key) { (_, gauge: any Gauge<Int>) in gauge.show(level) }
+    }
+    show(0, key: 2)
+    #expect(needle.levels == [0])
+    onThreads(1) { @Sendable _ in show(1, key: 1) }
+    show(2, key: 2)
+    source.value!.removeObserverFromAllKeys(removed)
+    source.value = nil
+    await offThePool { queue.sync {} }
+    await mainActorCatchesUp()
+    #expect([needle.levels, queued.levels, removed.levels] == [[0, 1, 2], [1], [0]])
+  }
+
+  @available(macOS 26, iOS 26, tvOS 26, watchOS 26, visionOS 26, *)
+  @MainActor @Test(arguments: Backend.available)
+  func nothingElseIsSentToTheMainActor(_ backend: Backend) async {
+    let (plain, shared) = (
+      Locked(ObservableClass(backend: backend)), Locked(ObservableThreadSafeClass(backend: backend))
+    )
+    let (view, stranger, census) = (View(), Dog(), Census())
+    plain.value.addObserver(view)
+    shared.value.addObserver(stranger)
+    onThreads(1) { @Sendable _ in
+      for source in [plain.value, shared.value] as [any Observable] {
+        source.withObservers { [member = census.member()] (_: any Screen) in member.touch() }
+      }
+    }
+    #expect(census.alive == 0)
+    extendLifetime((view, stranger))
   }
 }

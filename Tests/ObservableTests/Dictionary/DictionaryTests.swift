@@ -243,8 +243,9 @@ struct DictionaryTests {
 
   @Test func itHasKeysAndMayBeEmpty() {
     let stock = ObservableDictionary<String, Int>()
-    #expect(stock.isEmpty && stock.readOnly.isEmpty && stock.keys == [])
+    #expect(stock.isEmpty && stock.readOnly.isEmpty && stock.keys.isEmpty)
     stock["tea"] = 1
-    #expect(!stock.isEmpty && !stock.readOnly.isEmpty && stock.keys == ["tea"] && stock.readOnly.keys == ["tea"])
+    #expect(!stock.isEmpty && !stock.readOnly.isEmpty)
+    #expect([stock.keys, stock.readOnly.keys] == [["tea"], ["tea"]])
   }
 }

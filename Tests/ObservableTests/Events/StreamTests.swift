@@ -28,8 +28,10 @@ struct StreamTests {
       keyed.send(value, key: 0)
       (box.value, dictionary[0]) = (value, value)
     }
-    #expect([one.pendingCount, several.pendingCount, every.pendingCount] == [2000, 2000, 2000])
-    #expect([own.pendingCount, changes.pendingCount] == [2001, 2001])
+    let counts: [Int] = [
+      one.pendingCount, several.pendingCount, every.pendingCount, own.pendingCount, changes.pendingCount,
+    ]
+    #expect(counts == [2000, 2000, 2000, 2001, 2001])
   }
 
   @Test(arguments: Backend.available)

@@ -63,9 +63,11 @@ struct FlowTests {
         returned.increment()
       }
     }
-    #expect(returned.value == 1024 && stream?.pendingCount ?? token?.pendingCount == 1025)
+    var pending: Int? { stream?.pendingCount ?? token?.pendingCount }
+    #expect(returned.value == 1024)
+    #expect(pending == 1025)
     for _ in 0..<10 { emitter.send(0) }
-    #expect(stream?.pendingCount ?? token?.pendingCount == 1035)
+    #expect(pending == 1035)
     stream?.cancel()
     token?.cancel()
     gate.open()

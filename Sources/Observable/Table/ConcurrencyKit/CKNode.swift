@@ -72,6 +72,11 @@
 
     func cancel() { withExtendedLifetime(self) { oc_node_cancel(node) } }
 
+    func attachIfLive(_ attachment: AnyObject) -> AnyObject? {
+      withExtendedLifetime((self, attachment)) { oc_node_attach(node, Unmanaged.passUnretained(attachment).toOpaque()) }
+        .map { Unmanaged.fromOpaque($0).takeRetainedValue() }
+    }
+
     func holdDuringCalls(_ object: AnyObject) {
       withExtendedLifetime((self, object)) { oc_hold_during_calls(node, Unmanaged.passUnretained(object).toOpaque()) }
     }

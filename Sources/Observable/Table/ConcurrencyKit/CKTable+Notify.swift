@@ -29,7 +29,10 @@
 
     /// These nodes have no handler, so there is nothing for a cursor to protect.
     @inlinable @inline(__always)
-    func forEachOwner<Key, Target>(at key: TableKey<Key>, _ body: (Target) -> Void, divert: (AnyObject) -> Bool) {
+    func forEachOwner<Key, Target>(
+      at key: TableKey<Key>, _ body: (Target) -> Void, divert: (AnyObject) -> Bool,
+      divertsToMainActor: (_ owner: AnyObject, _ castsHere: Bool, borrowing Handle) -> Bool
+    ) {
       let cache = CastCache<Target>()
       let walk = beginWalk(at: key)
       var index = 0
@@ -46,7 +49,11 @@
           oc_abandon(node.pointer)
         } else if !cache.isCertainToFail(memo), let owner = oc_copy_owner(node.pointer) {
           let object = Unmanaged<AnyObject>.fromOpaque(owner).takeRetainedValue()
-          if let target = cache.castSlowly(consume object, isFirst: memo == nil) { body(target) }
+          let target = cache.castSlowly(consume object, memo) {
+            oc_node_retain(node.pointer)
+            return divertsToMainActor($0, $1, Handle(retained: node.pointer))
+          }
+          if let target { body(target) }
         }
       }
       oc_walk_end(walk)

@@ -71,6 +71,11 @@ extension DispatchNode: Registration {
   func cancel() { table.change { $0.remove(self) } }
 
   @usableFromInline
+  func attachIfLive(_ attachment: AnyObject) -> AnyObject? {
+    table.edit { _ in list == nil ? nil : attached.value { attachment } }
+  }
+
+  @usableFromInline
   func holdDuringCalls(_ object: AnyObject) { table.edit { $0.cursors.hold(object, on: serial) } }
 
   @usableFromInline

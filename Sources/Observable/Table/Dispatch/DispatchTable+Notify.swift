@@ -84,7 +84,10 @@ extension DispatchTable {
 
   /// These nodes have no handler, so the cursor stays idle.
   @inlinable @inline(__always)
-  func forEachOwner<Key, Target>(at key: TableKey<Key>, _ body: (Target) -> Void, divert: (AnyObject) -> Bool) {
+  func forEachOwner<Key, Target>(
+    at key: TableKey<Key>, _ body: (Target) -> Void, divert: (AnyObject) -> Bool,
+    divertsToMainActor: (_ owner: AnyObject, _ castsHere: Bool, DispatchNode) -> Bool
+  ) {
     guard let walk = beginWalk(at: key, callsHandlers: false) else { return }
     let (nested, cache) = (NestedCall(), CastCache<Target>())
     var index = 0
@@ -93,7 +96,9 @@ extension DispatchTable {
         guard node.mayBeCalled else { return }
         guard let owner = node.owner else { return node.cancel() }
         if let attachment = node.attachment, divert(attachment) { return }
-        if let target = cache.cast(consume owner) { body(target) }
+        if let target = cache.cast(consume owner, divertsToMainActor: { divertsToMainActor($0, $1, node) }) {
+          body(target)
+        }
       }
       index &+= 1
     }
