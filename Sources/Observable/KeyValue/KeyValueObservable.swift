@@ -30,6 +30,9 @@ extension KeyValueObservable {
 
   /// Calls `handler` after each change of a key path, until the observer dies or the observation is removed.
   ///
+  /// It reads the path once, to find the ``KeyValueObserved`` properties behind it. Setting one of those is a change too, so
+  /// the path may lead into a struct, through another object, or to a computed property.
+  ///
   /// - Parameters:
   ///   - observer: Held weakly.
   ///   - keyPath: The property to observe.
@@ -41,15 +44,20 @@ extension KeyValueObservable {
     _ observer: Owner, keyPath: KeyPath<Self, Value>, options: ObservationOptions = [],
     handler: @escaping (Owner, Value) -> Void
   ) -> KeyValueObservation {
-    let entry = Entry<KeyPathChange>(owner: observer) { handler($0, $1.currentValue(at: keyPath)) }
-    // A store's table closes only when the store is released, so it accepts this.
-    let registration = observationStore.table.add(entry, at: .exact(keyPath as AnyKeyPath)).registration!
+    let (store, reads) = (observationStore, PropertyReads.record { self[keyPath: keyPath] }.reads)
+    let dependencies = PathDependencies(reads, along: keyPath, of: self, store: store, for: observer)
+    let entry = Entry<KeyPathChange>(owner: observer) { observer, change in
+      guard let dependencies else { return handler(observer, change.currentValue(at: keyPath)) }
+      handler(observer, dependencies.read { change.currentValue(at: keyPath) })
+    }
+    let registration = store.add(entry, at: keyPath)
+    dependencies?.begin(calling: registration, after: reads)
     if options.contains(.initial) { registration.send(KeyPathChange(self)) }
     return KeyValueObservation(registration)
   }
 
   /// Ends an observation of this object. One that has ended, or is of another object, is ignored.
   public func removeObservation(_ observation: KeyValueObservation) {
-    if observationStore.table.holds(observation.registration) { observation.registration.cancel() }
+    if observationStore.holds(observation.registration) { observation.registration.cancel() }
   }
 }

@@ -23,7 +23,10 @@ public struct KeyValueObserved<Value> {
     wrapped property: ReferenceWritableKeyPath<Object, Value>,
     storage storage: ReferenceWritableKeyPath<Object, KeyValueObserved<Value>>
   ) -> Value {
-    @inline(__always) get { object[keyPath: storage].value }
+    @inline(__always) get {
+      if PropertyReads.mayBeRecorded { PropertyReads.note(property, in: object.observationStore) }
+      return object[keyPath: storage].value
+    }
     @inline(__always) set {
       // The old value outlives the write, so that its deinit may read the property.
       withExtendedLifetime(object[keyPath: storage]) { object[keyPath: storage].value = newValue }

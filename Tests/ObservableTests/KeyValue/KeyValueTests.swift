@@ -3,7 +3,61 @@ import Observable
 import TestSupport
 import Testing
 
+private protocol Sized: KeyValueObservable { var width: Int { get } }
+
+private final class Window: Sized {
+  let observationStore: ObservationStore<Window>
+  @KeyValueObserved var width = 1
+  @KeyValueObserved var origin = (x: 0, y: 0)
+  @KeyValueObserved var isOpen = false
+  @KeyValueObserved var track: Track?
+  var visibleWidth: Int { isOpen ? width + width : 0 }
+
+  init(_ backend: Backend) { observationStore = ObservationStore(backend: backend) }
+}
+
 struct KeyValueTests {
+  @Test(arguments: Backend.available)
+  func aPathIsCalledWhenAWrappedPropertyThatItReadsIsSet(_ backend: Backend) {
+    let (window, log, owner) = (Window(backend), Log<String>(), Ear())
+    func observe<Item: Sized>(_ item: Item) { item.addObserver(owner, keyPath: \.width) { log.add("width \($1)") } }
+    observe(window)
+    let inner = window.addObserver(owner, keyPath: \.origin.x) { log.add("x \($1)") }
+    window.addObserver(owner, keyPath: \.visibleWidth) { log.add("visible \($1)") }
+    #expect(window.observationStore.observations.count == 3)
+    window.origin.x = 5
+    window.width = 2
+    window.isOpen = true
+    window.width = 3
+    window.isOpen = false
+    window.removeObservation(inner)
+    (window.width, window.origin.x) = (4, 6)
+    #expect(log.value == ["x 5", "width 2", "visible 4", "width 3", "visible 6", "visible 0", "width 4"])
+    extendLifetime(owner)
+  }
+
+  @Test(arguments: Backend.available)
+  func aPathThroughAnotherObjectFollowsThePresentOne(_ backend: Backend) {
+    let (tracks, log, owner, census) = (
+      [Track(backend: backend), Track(backend: backend)], Log<Int?>(), Ear(), Census()
+    )
+    var window: Window? = Window(backend)
+    window!.addObserver(owner, keyPath: \.track?.plays) { [member = census.member()] _, plays in
+      member.touch()
+      log.add(plays)
+    }
+    for (index, track) in tracks.enumerated() {
+      window!.track = track
+      track.observationStore.removeAll()
+      for other in tracks { other.plays += 10 + index }
+    }
+    #expect(tracks[1].observationStore.observations.isEmpty)
+    window = nil
+    tracks[1].plays = 0
+    #expect(log.value == [0, 10, 10, 21] && census.alive == 0)
+    extendLifetime(owner)
+  }
+
   @Test(arguments: Backend.available)
   func aChangeReachesItsOwnPathsObservers(_ backend: Backend) {
     let (track, log, owner) = (Track(backend: backend), Log<String>(), Ear())
