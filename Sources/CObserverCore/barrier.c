@@ -2,6 +2,7 @@
 #include "barrier.h"
 #include "allocate.h"
 
+#include <errno.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -10,8 +11,13 @@ enum { private_expedited = 1 << 3, register_private_expedited = 1 << 4 };
 
 bool oc_has_barrier;
 
+// The kernel allocates for it, and may lack the memory for a moment. Any other failure lasts.
 static bool membarrier(int command) {
-  return syscall(SYS_membarrier, command, 0, 0) == 0;
+  while (syscall(SYS_membarrier, command, 0, 0) != 0) {
+    if (errno != ENOMEM)
+      return false;
+  }
+  return true;
 }
 
 // Registering takes milliseconds in a process that has threads, so it is done with the first table.

@@ -10,15 +10,12 @@
 
 // Lasts while a frame is in the table and, unless `serial` is 0, has its cursor there.
 typedef struct oc_hold {
-  const oc_thread *thread;
+  oc_thread *thread;
   uintptr_t table;
   uint64_t serial;
   void *object;
   struct oc_hold *next;
 } oc_hold;
-
-// Guards every frame's list of holds. Only the head of a list is read without it.
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static bool lasts(const oc_hold *hold, const oc_frame *frame) {
   return frame < OC_LOAD(hold->thread->top) &&
@@ -26,9 +23,10 @@ static bool lasts(const oc_hold *hold, const oc_frame *frame) {
          (hold->serial == 0 || OC_LOAD(frame->cursor) == hold->serial);
 }
 
-void oc_review_holds(oc_frame *frame) {
+void oc_review_holds_of(void *owner, oc_frame *frame) {
+  oc_thread *thread = owner;
   oc_hold *lists[2] = {NULL, NULL}; // Those that are over, and those that last.
-  pthread_mutex_lock(&lock);
+  pthread_mutex_lock(&thread->holds_lock);
   for (oc_hold *hold = OC_LOAD(frame->holds), *next; hold != NULL; hold = next) {
     next = hold->next;
     oc_hold **list = &lists[lasts(hold, frame)];
@@ -36,7 +34,7 @@ void oc_review_holds(oc_frame *frame) {
     *list = hold;
   }
   OC_STORE(frame->holds, lists[true]);
-  pthread_mutex_unlock(&lock);
+  pthread_mutex_unlock(&thread->holds_lock);
   for (oc_hold *hold = lists[false], *next; hold != NULL; hold = next) {
     next = hold->next;
     oc_swift.release(hold->object);
@@ -44,18 +42,22 @@ void oc_review_holds(oc_frame *frame) {
   }
 }
 
+void oc_review_holds(oc_frame *frame) {
+  oc_review_holds_of(oc_this_thread, frame);
+}
+
 static void oc_hang_hold(oc_hold model, oc_frame *frame) {
   oc_hold *hold = oc_allocate(sizeof *hold);
   *hold = model;
   swift_retain(hold->object);
-  pthread_mutex_lock(&lock);
+  pthread_mutex_lock(&model.thread->holds_lock);
   hold->next = OC_LOAD(frame->holds);
   OC_STORE(frame->holds, hold);
-  pthread_mutex_unlock(&lock);
+  pthread_mutex_unlock(&model.thread->holds_lock);
   OC_FENCE(); // Shows the hold before the frame is read again. Pairs with oc_did_move.
   oc_barrier();
   if (!lasts(&model, frame))
-    oc_review_holds(frame);
+    oc_review_holds_of(model.thread, frame);
 }
 
 static void hold_during(const oc_table *table, uint64_t serial, void *object) {

@@ -14,7 +14,7 @@
 void oc_start(oc_callbacks callbacks) {
   oc_swift = callbacks;
   oc_barrier_start();
-  oc_threads_start(oc_review_holds);
+  oc_threads_start(oc_review_holds_of);
   oc_reaper_start(oc_collect);
 }
 

@@ -12,7 +12,7 @@ _Thread_local oc_thread *oc_this_thread;
 
 static ck_epoch_t epoch;
 static pthread_key_t exit_key;
-static void (*did_pop)(oc_frame *frame);
+static void (*did_pop)(void *thread, oc_frame *frame);
 static intptr_t record_count; // shared
 
 // Records join at the head, and keep their link when they leave. So a scan that stands on one that leaves, or
@@ -31,7 +31,7 @@ static void unregister_thread(void *value) {
   oc_this_thread = NULL;
   // A callback may have ended the thread.
   for (oc_frame *frame = OC_EXCHANGE(thread->top, &thread->frames[0]); frame > thread->frames;)
-    did_pop(--frame);
+    did_pop(thread, --frame);
   __atomic_fetch_add(&departures, 1, __ATOMIC_RELEASE);
   pthread_mutex_lock(&exit_lock);
   oc_thread *before = thread;
@@ -44,7 +44,7 @@ static void unregister_thread(void *value) {
   ck_epoch_unregister(&thread->record);
 }
 
-void oc_threads_start(void (*popped)(oc_frame *frame)) {
+void oc_threads_start(void (*popped)(void *thread, oc_frame *frame)) {
   did_pop = popped;
   ck_epoch_init(&epoch);
   if (pthread_key_create(&exit_key, unregister_thread) != 0)
@@ -57,6 +57,7 @@ void *oc_thread_register(void) {
     thread = oc_map_pages(sizeof *thread);
     thread->top = thread->frames;
     thread->is_fenced = !oc_has_barrier;
+    pthread_mutex_init(&thread->holds_lock, NULL);
     ck_epoch_register(&epoch, &thread->record, NULL);
     OC_ADD(record_count, 1);
   } else {

@@ -4,7 +4,7 @@
 #include "oc_frame.h"
 
 // `popped` is called for each frame that a thread still has when it exits.
-void oc_threads_start(void (*popped)(oc_frame *frame));
+void oc_threads_start(void (*popped)(void *thread, oc_frame *frame));
 // The first record of a list that `next` links. A pass over it may see one twice, but misses none.
 oc_thread *oc_living_threads(void);
 // Calls `visit` with a copy of every frame of every living thread, and whether it is this thread's.

@@ -36,17 +36,39 @@ bool sandbox_is_sanitized(void) {
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static bool refuse(unsigned call) {
+static bool intercept(unsigned call, unsigned action) {
   struct sock_filter rules[] = {
       BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
       BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+      BPF_STMT(BPF_RET | BPF_K, action),
       BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
   };
   struct sock_fprog program = {sizeof rules / sizeof *rules, rules};
   return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
          prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
 }
+
+static bool refuse(unsigned call) {
+  return intercept(call, SECCOMP_RET_ERRNO | EPERM);
+}
+
+#ifdef __x86_64__
+static volatile sig_atomic_t membarrier_calls;
+
+static void answer_membarrier(int signal, siginfo_t *info, void *context) {
+  (void)signal;
+  (void)info;
+  enum { rax = 13 };
+  ((ucontext_t *)context)->uc_mcontext.gregs[rax] = ++membarrier_calls <= 3 ? -ENOMEM : 0;
+}
+
+const volatile int *sandbox_starve_membarrier(void) {
+  struct sigaction action = {.sa_sigaction = answer_membarrier, .sa_flags = SA_SIGINFO};
+  return sigaction(SIGSYS, &action, NULL) == 0 && intercept(SYS_membarrier, SECCOMP_RET_TRAP)
+             ? &membarrier_calls
+             : NULL;
+}
+#endif
 
 bool sandbox_refuse_membarrier(void) {
   return refuse(SYS_membarrier);

@@ -14,7 +14,10 @@ void oc_hold_during_walks(oc_table *table, void *object);
 // Keeps the object until the calls of the node's handler that are under way have ended.
 void oc_hold_during_calls(oc_node *node, void *object);
 
-// Releases the frame's holds whose time is over. It takes a lock.
+// Releases the frame's holds whose time is over. It takes the lock of the frame's thread, an oc_thread.
+void oc_review_holds_of(void *owner, oc_frame *frame);
+
+// The same, for that thread itself.
 __attribute__((cold)) void oc_review_holds(oc_frame *frame);
 
 // For a frame's own thread, after it has moved the cursor or popped the frame.

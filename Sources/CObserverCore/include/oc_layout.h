@@ -9,6 +9,7 @@
 
 #include "../../CConcurrencyKit/shim.h"
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -169,8 +170,9 @@ enum { OC_SINGLE_CALL = 1, OC_FRAME_COUNT = 4097 };
 // Other threads scan this, so it is never moved or freed, only recycled. Deep frames are untouched pages.
 typedef struct oc_thread {
   ck_epoch_record_t record;
-  struct oc_thread *next; // shared
-  oc_frame *top;          // shared: one past the innermost frame
-  bool is_fenced;         // As OC_FENCED.
+  struct oc_thread *next;     // shared
+  oc_frame *top;              // shared: one past the innermost frame
+  bool is_fenced;             // As OC_FENCED.
+  pthread_mutex_t holds_lock; // Guards the frames' lists of holds. Only a list's head is read without it.
   oc_frame frames[OC_FRAME_COUNT];
 } oc_thread;

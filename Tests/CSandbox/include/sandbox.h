@@ -8,6 +8,10 @@
 // Setting OBSERVABLE_WITHOUT_MEMBARRIER does it for a whole program.
 bool sandbox_refuse_membarrier(void);
 
+// Linux on x86-64 only. Makes this thread's next three calls of membarrier fail for lack of memory, and later
+// ones do nothing. Returns where they are counted, or NULL if that is not possible.
+const volatile int *sandbox_starve_membarrier(void);
+
 // Linux only. Becomes another program, for which getrandom fails. Returns if that is not possible.
 void sandbox_exec_without_getrandom(const char *program, const char *argument);
 

@@ -134,5 +134,24 @@
         }
       }
     }
+
+    #if arch(x86_64)
+      @Test(.withoutSanitizer, .enabled(if: getenv("OBSERVABLE_WITHOUT_MEMBARRIER") == nil))
+      func aBarrierThatLacksMemoryIsTriedAgain() async {
+        await #expect(processExitsWith: .success) {
+          let (emitter, gate) = (Emitter<Int>(), Gate())
+          let tokens = [emitter.subscribe { _ in gate.pass() }, emitter.subscribe { _ in }]
+          let sender = Worker { emitter.send(1) }
+          gate.waitForArrival()
+          Worker {
+            sandbox_unblock_signals()
+            let calls = sandbox_starve_membarrier()!
+            precondition(tokens[1].cancelAndWait() && calls.pointee > 3)
+          }.join()
+          gate.open()
+          sender.join()
+        }
+      }
+    #endif
   }
 #endif
