@@ -63,7 +63,7 @@ public final class ObserverToken: Sendable {
   @discardableResult
   public func cancelAndWait() -> Bool {
     cancel()
-    guard Nesting.depth == 0, HandlerTask.currentMailbox == nil else { return false }
+    guard Nesting.depth == 0, HandlerTask.currentHandler == nil else { return false }
     let registrations = registrations
     _ = Latch.heldDuringCalls(of: registrations)?.block()
     for registration in registrations { registration.releaseHandlerIfIdle() }

@@ -20,9 +20,9 @@ final class ActorMailbox<Place: Actor, Value: Sendable>: Mailbox<Value>, ReadyMa
       var loop = ReceiveLoop(mailbox)
       while let value = loop.next(in: &worker.slice) {
         let actor = Place.self == MainActor.self ? MainActor.shared : loop.owner!
-        worker.mailbox = ObjectIdentifier(mailbox)
+        worker.handler = Borrowed(mailbox)
         await mailbox.handler!(unsafeDowncast(actor, to: Place.self), value)
-        worker.mailbox = nil
+        worker.handler = nil
         if Task.isCancelled { worker.slice = TimeSlice(isOver: true) }
       }
       loop.owner = nil

@@ -15,7 +15,7 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
   /// A plain send drops a value rather than leave more than this.
   @usableFromInline
   let bound: Int
-  /// A send with backpressure waits while more than this are ahead of it or its own.
+  /// A send with backpressure waits until its value is among the oldest so many.
   @usableFromInline
   let highWaterMark: Int
   @usableFromInline
@@ -32,6 +32,12 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
   /// While the inbox is shorter than this, a sender has nothing to do but append.
   @usableFromInline @exclusivity(unchecked)
   final var room: Int = 0
+  /// The same, for a sender with backpressure.
+  @usableFromInline @exclusivity(unchecked)
+  final var roomUnderPressure: Int = 0
+  /// Values are numbered from 1, so this is also the number of the newest.
+  @usableFromInline @exclusivity(unchecked)
+  final var acceptedCount: Int = 0
   @usableFromInline @exclusivity(unchecked)
   final var dropped: Int = 0
   @usableFromInline @exclusivity(unchecked)
@@ -66,7 +72,7 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
       default: (.max, false)
       }
     highWaterMark = policy == nil ? 1024 : bound
-    (self.goesIdle, isIdle, room) = (goesIdle, goesIdle, goesIdle ? 0 : highWaterMark)
+    (self.goesIdle, isIdle) = (goesIdle, goesIdle)
     super.init(owner: owner)
   }
 
@@ -85,12 +91,14 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
   override var summary: String { "\(place), \(pendingCount) waiting, \(droppedCount) dropped" }
 
   override var latchForHandler: Latch? {
-    withBothLocks {
-      let count = acceptedCountUnderLocks
-      guard outbox.handledCount < count else { return nil }
-      outbox.nextMilestone = min(outbox.nextMilestone, count)
-      return handledMilestones.latch(at: count, blocker: ObjectIdentifier(self))
-    }
+    inLock.lock()
+    defer { inLock.unlock() }
+    return handledMilestones.latch(ifLastIsAt: acceptedCount)
+      ?? outLock.withLock {
+        guard outbox.handledCount < acceptedCount else { return nil }
+        outbox.nextMilestone = min(outbox.nextMilestone, acceptedCount)
+        return handledMilestones.latch(at: acceptedCount, blocker: self)
+      }
   }
 
   // MARK: Sending
@@ -104,31 +112,28 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
 
   @inlinable @inline(__always)
   final func putAndUnlock(_ value: Value) {
-    guard _fastPath(inbox.count < room) else { return putWithoutRoomAndUnlock(value) }
-    inbox.append(value)
+    guard _fastPath(inbox.count < roomUnderPressure || (inbox.count < room && Backpressure.current == nil)) else {
+      return putWithoutRoomAndUnlock(value)
+    }
+    appendUnderLock(value)
     inLock.unlock()
   }
 
   @inlinable @inline(never)
   final func putWithoutRoomAndUnlock(_ value: Value) {
     guard !isClosed else { return inLock.unlock() }
-    let pressure = isIdle ? nil : Backpressure.current
-    guard isIdle || bound < .max || pressure != nil else {
-      inbox.append(value)  // A flood past the high-water mark leaves the receiver's lock alone.
-      return inLock.unlock()
-    }
     outLock.lock()
     let wasIdle = exchange(&isIdle, with: false)
     var displaced: Value?
     // Even with a bound of 0, an idle handler is served.
-    if wasIdle || waitingCountUnderLocks < highWaterMark || holdBackUnderLocks(pressure) || bound == .max {
-      inbox.append(value)
+    if wasIdle || waitingCountUnderLocks < highWaterMark || holdBackUnderLocks() || bound == .max {
+      appendUnderLock(value)
     } else {
       dropped += 1
       if keepsNewest, waitingCountUnderLocks > 0 {
         if outbox.count == 0 { swapUnderLocks() }
         displaced = outbox.removeFirst()
-        inbox.append(value)
+        appendUnderLock(value)
       }
     }
     unlockAndReport()
@@ -136,13 +141,19 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
     extendLifetime(displaced)
   }
 
+  @inlinable @inline(__always)
+  final func appendUnderLock(_ value: Value) {
+    inbox.append(value)
+    acceptedCount &+= 1
+  }
+
   /// Makes the sender wait until the value that it is about to append is within the mark. Returns whether it will.
   @usableFromInline
-  final func holdBackUnderLocks(_ pressure: Backpressure?) -> Bool {
-    guard let pressure, !traits.contains(.ignoresBackpressure) else { return false }
-    let count = acceptedCountUnderLocks + 1 - highWaterMark
+  final func holdBackUnderLocks() -> Bool {
+    guard let pressure = Backpressure.current, !traits.contains(.ignoresBackpressure) else { return false }
+    let count = acceptedCount + 1 - highWaterMark
     outbox.nextMilestone = min(outbox.nextMilestone, count)
-    pressure.add(takenMilestones.latch(at: count, blocker: ObjectIdentifier(self)))
+    pressure.add(takenMilestones.latch(at: count, blocker: self))
     return true
   }
 
@@ -216,7 +227,7 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
     (isClosed, outbox.nextMilestone) = (true, 0)
     if droppingWaiting {
       dropped += waitingCountUnderLocks
-      (outbox.position, outbox.head) = (acceptedCountUnderLocks, 0)
+      (outbox.position, outbox.head) = (acceptedCount, 0)
       garbage = (exchange(&inbox, with: []), exchange(&outbox.values, with: []))
     }
     unlockAndReport(mayRetire: mayRetire)
@@ -229,7 +240,7 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
     let reached = outbox.position >= outbox.nextMilestone ? removeReachedMilestonesUnderLocks() : nil
     let retires = isClosed && mayRetire && !isRetired && waitingCountUnderLocks == 0 && !outbox.isCalling
     if retires { isRetired = true }
-    room = isClosed || isIdle ? 0 : highWaterMark - outbox.count
+    (room, roomUnderPressure) = isClosed || isIdle ? (0, 0) : (bound - outbox.count, highWaterMark - outbox.count)
     outLock.unlock()
     inLock.unlock()
     if let reached { for latch in reached { latch.open() } }
@@ -245,10 +256,6 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
 
   @inlinable @inline(__always)
   final var waitingCountUnderLocks: Int { inbox.count + outbox.count }
-
-  /// Values are numbered from 1, so this is also the number of the newest.
-  @inlinable @inline(__always)
-  final var acceptedCountUnderLocks: Int { outbox.position + waitingCountUnderLocks }
 
   @inlinable @inline(__always)
   final func withBothLocks<Result>(_ body: () -> Result) -> Result { inLock.withLock { outLock.withLock(body) } }

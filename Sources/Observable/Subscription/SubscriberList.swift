@@ -149,7 +149,10 @@ private final class Listings: @unchecked Sendable {
 
   /// Waits that begin together share one array, or a wait by each handler would take quadratic memory.
   var latches: [Latch] {
-    let latches = subscriptions().flatMap { $0.traits.contains(.hearsValues) ? $0.latches : [] }
+    var latches: [Latch] = []
+    for subscription in subscriptions() where subscription.traits.contains(.hearsValues) {
+      subscription.addLatches(to: &latches)
+    }
     return lastLatches.withLock { last in
       if !last.elementsEqual(latches, by: ===) { last = latches }
       return last

@@ -10,7 +10,7 @@ typealias Sink<Value> = Handler.Plain<Value>
 /// at once, and a mailbox keeps the values for later. It *closes* when nothing more can be sent to it, and *retires* when
 /// its last call has ended too.
 @usableFromInline
-class Subscription: @unchecked Sendable {
+class Subscription: Latch.Blocker, @unchecked Sendable {
   /// What its sources and operators have said of it, as it was connected to them.
   @usableFromInline
   struct Traits: OptionSet, Sendable {
@@ -20,6 +20,7 @@ class Subscription: @unchecked Sendable {
     static let once: Traits = Traits(rawValue: 1 << 2)
     /// It hears a source's values, and not only its `demand`.
     static let hearsValues: Traits = Traits(rawValue: 1 << 3)
+    static let queuesInOperators: Traits = Traits(rawValue: 1 << 4)
 
     @usableFromInline
     let rawValue: UInt8
@@ -136,9 +137,7 @@ class Subscription: @unchecked Sendable {
   }
 
   /// Whether its sources must be able to find it, to wait for it, end it or describe it.
-  final var needsListing: Bool {
-    hasOwner || !isImmediate || traits.contains(.once) || lock.withLock { !operatorStages.isEmpty }
-  }
+  final var needsListing: Bool { hasOwner || !isImmediate || !traits.isDisjoint(with: [.once, .queuesInOperators]) }
 
   final func add(listing: any Registration) {
     willHear(source: listing.tableIdentity)
@@ -155,7 +154,10 @@ class Subscription: @unchecked Sendable {
   }
 
   /// For an operator that queues, before it connects to its source.
-  final func add(operatorStage: @escaping Latch.Stage) { lock.withLock { operatorStages.append(operatorStage) } }
+  final func add(operatorStage: @escaping Latch.Stage) {
+    add(.queuesInOperators)
+    lock.withLock { operatorStages.append(operatorStage) }
+  }
 
   /// Lets one value through, however many senders race, and leaves the sources.
   final func first<Value>(into sink: Sink<Value>) -> Sink<Value> {
@@ -205,10 +207,16 @@ class Subscription: @unchecked Sendable {
     lock.withLock { ownRegistrations + (listings ?? []) }.contains { table.holds($0) }
   }
 
-  /// What to wait for, until the handler has had the values that have come in from the sources.
-  final var latches: [Latch] { latches(behind: []) }
+  /// Adds what to wait for, until the handler has had the values that have come in from the sources.
+  final func addLatches(to all: inout [Latch]) {
+    if traits.contains(.queuesInOperators) {
+      all += latches(behind: [])
+    } else if let latch = latchForHandler {
+      all.append(latch)
+    }
+  }
 
-  /// The same, for the values that are still with the sources too.
+  /// What to wait for, for the values that are still with the sources too.
   final var latchesFromSources: [Latch] {
     let calls: Latch.Stage = { [self] in Latch.heldDuringCalls(of: registrations) }
     return latches(behind: [calls] + (isCancelled ? [] : lock.withLock { sourceStages }))

@@ -1,3 +1,5 @@
+import Synchronization
+
 /// One send that drops nothing, with a latch for each mailbox that it has found full.
 ///
 /// A mailbox asks for it only when it is full, so other sends pay nothing. A send that a handler makes meanwhile is
@@ -11,13 +13,22 @@ final class Backpressure {
 
   private static let slot: ThreadLocal<Slot> = ThreadLocal { Slot() }
 
+  /// Until then, a flood past a mailbox's high-water mark need not look at its thread's slot.
+  @usableFromInline
+  static let wasEverUsed: Atomic<Bool> = Atomic(false)
+
   private var latches: [Latch] = []
 
   @usableFromInline
-  init() {}
+  init() {
+    if !Self.wasEverUsed.load(ordering: .relaxed) { Self.wasEverUsed.store(true, ordering: .relaxed) }
+  }
+
+  @inlinable @inline(__always)
+  static var current: Backpressure? { wasEverUsed.load(ordering: .relaxed) ? inSlot : nil }
 
   @usableFromInline
-  static var current: Backpressure? {
+  static var inSlot: Backpressure? {
     slot.with { $0.pressure != nil && $0.depth == Nesting.depth ? $0.pressure : nil }
   }
 

@@ -41,7 +41,7 @@ final class Writer: @unchecked Sendable {
 
   /// Whether a runner might be waiting for this thread, which brings that job, in a way that the library cannot see.
   func isInsideCallback(bringing job: Job) -> Bool {
-    job.generation > 1 || modifyDepth > 0 || Nesting.depth > 0 || HandlerTask.currentMailbox != nil
+    job.generation > 1 || modifyDepth > 0 || Nesting.depth > 0 || HandlerTask.currentHandler != nil
   }
 
   @inlinable @inline(__always)

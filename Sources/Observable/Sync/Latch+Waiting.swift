@@ -6,77 +6,69 @@ extension Latch {
   ///
   /// - Returns: `false` if one was left out, or if the task was cancelled and that is allowed.
   static nonisolated(nonsending) func wait(for latches: [Latch], isCancellable: Bool) async -> Bool {
-    var (isWhole, lists, caller) = (true, [latches[...]], HandlerTask.currentMailbox.map { Caller(mailbox: $0) })
-    while !lists.isEmpty {
-      guard let latch = lists[lists.count - 1].popFirst() else {
-        lists.removeLast()
-        continue
-      }
-      if latch.successors == nil {
-        guard caller?.beginWaiting(for: latch) ?? true else {
-          isWhole = false
-          continue
-        }
-        await latch.suspend(isCancellable: isCancellable)
-        caller?.endWaiting()
-      }
-      guard let successors = latch.successors else { return false }
-      if !successors.isEmpty { lists.append(successors[...]) }
+    var (isWhole, lists) = (true, [latches[...]])
+    let caller = HandlerTask.currentHandler
+    while var list = lists.popLast() {
+      caller?.beginWaiting(forFirstOf: &list, isWhole: &isWhole)
+      guard let latch = list.popFirst() else { continue }
+      if !latch.isOpen { await latch.suspend(isCancellable: isCancellable) }
+      caller?.endWaiting(for: latch)
+      guard latch.isOpen else { return false }
+      lists.append(list)
+      if !latch.successors.isEmpty { lists.append(latch.successors[...]) }
     }
     return isWhole && !(isCancellable && Task.isCancelled)
   }
 }
 
-/// A wait inside a handler, which holds up that handler's mailbox. Such waits form a graph, which is kept free of cycles.
-/// `Tests/Spin/cycle.pml` models this.
-private struct Caller {
-  private final class Edge: Sendable {
-    let latch: Latch
+/// The waits inside handlers form a graph, which is kept free of cycles. `Tests/Spin/cycle.pml` models this.
+extension Latch.Blocker {
+  /// Guards that graph.
+  private static let lock: Lock = Lock()
+  private nonisolated(unsafe) static var lastSearch: Int = 0
 
-    init(_ latch: Latch) { self.latch = latch }
-  }
-
-  /// What each mailbox's handler is waiting for. Its child tasks may wait for several latches.
-  private static let edges: Guarded<MultiMap<ObjectIdentifier, Edge>> = Guarded(MultiMap())
-
-  private let mailbox: ObjectIdentifier
-  private var edge: Edge?
-  /// The mailboxes that were found to wait for this one. Without it, each in a line of waits would be followed anew.
-  private var heldUp: Set<ObjectIdentifier> = []
-
-  init(mailbox: ObjectIdentifier) { self.mailbox = mailbox }
-
-  /// Returns `false` if that would close a cycle.
-  mutating func beginWaiting(for latch: Latch) -> Bool {
-    guard let blocker = latch.blocker else { return true }
-    guard !heldUp.contains(blocker) else { return false }
-    return Self.edges.withLock { edges in
-      guard !isAwaited(by: blocker, in: edges) else { return false }
-      (edge, heldUp) = (Edge(latch), [])
-      edges.insert(edge!, at: mailbox)
-      return true
-    }
-  }
-
-  mutating func endWaiting() {
-    if let edge = edge.take() { Self.edges.withLock { $0.remove(edge, at: mailbox) } }
-  }
-
-  /// Follows the waits forwards, depth first.
-  private mutating func isAwaited(by blocker: ObjectIdentifier, in edges: MultiMap<ObjectIdentifier, Edge>) -> Bool {
-    var (path, seen): ([ObjectIdentifier], Set<ObjectIdentifier>) = ([], [])
-    var unvisited = [(mailbox: blocker, depth: 0)]
-    while let (next, depth) = unvisited.popLast() {
-      path.removeLast(path.count - depth)
-      if next == mailbox || heldUp.contains(next) {
-        heldUp.formUnion(path)
-        return true
+  /// Drops the latches that need no wait or would close a cycle, and notes that this handler waits for the next.
+  fileprivate func beginWaiting(forFirstOf latches: inout ArraySlice<Latch>, isWhole: inout Bool) {
+    Self.lock.withLock {
+      Self.lastSearch += 1
+      finding = (Self.lastSearch, true)
+      while let latch = latches.first {
+        if latch.isOpen {
+          guard latch.successors.isEmpty else { return }
+        } else {
+          guard let blocker = latch.blocker else { return }
+          guard blocker.waitsForCaller(in: Self.lastSearch) else { return awaited.append(latch) }
+          isWhole = false
+        }
+        latches.removeFirst()
       }
-      guard seen.insert(next).inserted else { continue }
-      path.append(next)
-      // A waiter whose latch has opened is held up no longer, though it may have yet to wake.
-      for edge in edges[next] where edge.latch.successors == nil { unvisited.append((edge.latch.blocker!, depth + 1)) }
     }
-    return false
+  }
+
+  fileprivate func endWaiting(for latch: Latch) {
+    Self.lock.withLock { _ = awaited.lastIndex { $0 === latch }.map { awaited.remove(at: $0) } }
+  }
+
+  /// Follows the waits forwards, depth first. Each handler keeps what was found, so one search visits it once.
+  private func waitsForCaller(in search: Int) -> Bool {
+    var path: [(handler: Latch.Blocker, next: Int)] = []
+    var next: Latch.Blocker? = self
+    while true {
+      if let handler = next.take() {
+        if handler.finding == (search, true) { break }
+        if handler.finding.search != search { path.append((handler, 0)) }
+        handler.finding = (search, false)
+      }
+      guard let (handler, index) = path.last else { return false }
+      guard index < handler.awaited.count else {
+        path.removeLast()
+        continue
+      }
+      path[path.count - 1].next += 1
+      // A waiter whose latch has opened is held up no longer, though it may have yet to wake.
+      if !handler.awaited[index].isOpen { next = handler.awaited[index].blocker }
+    }
+    for (handler, _) in path { handler.finding.waitsForCaller = true }
+    return true
   }
 }

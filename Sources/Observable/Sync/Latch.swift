@@ -1,4 +1,5 @@
 import Dispatch
+import Synchronization
 
 /// Opens once, when some work is done, and wakes those who wait for it. Every wait of the library is for latches.
 ///
@@ -6,32 +7,41 @@ import Dispatch
 /// wait for next. `Tests/Spin/latch.pml` models this.
 @usableFromInline
 final class Latch: @unchecked Sendable {
-  /// The mailbox whose handler must get on for this to open, if there is one.
-  let blocker: ObjectIdentifier?
+  /// A handler that must get on for some latches to open. The lock of the check for cycles guards it.
+  @usableFromInline
+  class Blocker: @unchecked Sendable {
+    /// What it is waiting for itself. Its child tasks may wait for several latches.
+    @exclusivity(unchecked) final var awaited: [Latch] = []
+    @exclusivity(unchecked) final var finding: (search: Int, waitsForCaller: Bool) = (0, false)
+  }
+
+  let blocker: Blocker?
+  private let hasOpened: Atomic<Bool> = Atomic(false)
+  /// Read it only once the latch is open.
+  @exclusivity(unchecked) private(set) var successors: [Latch] = []
 
   // The lock guards these.
   private let lock: Lock = Lock()
-  @exclusivity(unchecked) private var openedWith: [Latch]?
   @exclusivity(unchecked) private var waiters: KeyedQueue<Int, () -> Void> = KeyedQueue()
   @exclusivity(unchecked) private var lastTicket: Int = 0
 
-  init(blocker: ObjectIdentifier? = nil) { self.blocker = blocker }
+  init(blocker: Blocker? = nil) { self.blocker = blocker }
 
   /// A latch that opens when all that `lend` gave the object to have let go of it, or `nil` if they have already.
   static func held(by lend: (AnyObject) -> Void) -> Latch? {
     let latch = Latch()
     lend(Finally { latch.open() })
-    return latch.successors == nil ? latch : nil
+    return latch.isOpen ? nil : latch
   }
 
-  /// Absent until it is open.
-  var successors: [Latch]? { lock.withLock { openedWith } }
+  var isOpen: Bool { hasOpened.load(ordering: .acquiring) }
 
   /// Call it once, with no lock held.
   @usableFromInline
   func open(then successors: [Latch] = []) {
     let woken = lock.withLock {
-      openedWith = successors
+      self.successors = successors
+      hasOpened.store(true, ordering: .releasing)
       return exchange(&waiters, with: KeyedQueue())
     }
     for wake in woken.values { wake() }
@@ -65,7 +75,7 @@ final class Latch: @unchecked Sendable {
   /// `givesUp` is asked under the lock. Otherwise a cancellation could come after it, and yet find no waiter to remove.
   private func addWaiter(_ ticket: Int, unless givesUp: @autoclosure () -> Bool = false, wake: @escaping () -> Void) {
     let waits = lock.withLock {
-      guard openedWith == nil, !givesUp() else { return false }
+      guard !isOpen, !givesUp() else { return false }
       waiters.updateValue(wake, forKey: ticket)
       return true
     }
@@ -107,8 +117,10 @@ struct Milestones {
   /// The lowest count that is waited for.
   var next: Int { latches.first?.count ?? .max }
 
+  func latch(ifLastIsAt count: Int) -> Latch? { latches.last.flatMap { $0.count == count ? $0.latch : nil } }
+
   /// No count may be lower than the one before. Equal ones share a latch, so waits that give up leave little behind.
-  mutating func latch(at count: Int, blocker: ObjectIdentifier? = nil) -> Latch {
+  mutating func latch(at count: Int, blocker: Latch.Blocker? = nil) -> Latch {
     if latches.last?.count != count { latches.append((count, Latch(blocker: blocker))) }
     return latches.last!.latch
   }
