@@ -1,25 +1,34 @@
-/* Handlers that wait for each other all end: Wait.swift.
+/* Handlers that wait for each other all end, and none is left out unless it waits for the caller: Latch+Waiting.swift.
 
-   Each mailbox has one call running, which waits for any choice of the mailboxes, one after another. Wait.advance is
-   one step, since one lock guards all waits. Each FAULT_ macro removes one safeguard, and must make that fail. */
+   Each mailbox has one call running, which waits for the latches of any choice of the mailboxes, one after another. A
+   latch opens when its call ends, and its waiters take their edges back later. Each FAULT_ macro removes one safeguard,
+   and must make that fail. */
 
 #define NONE 255
 
-byte awaited[MAILBOXES] = NONE, ended_count;
+byte edge[MAILBOXES] = NONE, ended_count;
 bool ended[MAILBOXES];
-hidden byte link_, steps_;
+hidden byte link_, steps_, path_;
 
-/* Follows the waits from the target for at most so many steps, and sets link_ to the caller if they lead there. */
+/* Follows the edges from the target for at most so many steps, and sets link_ to the caller if they lead there. */
 inline follow(limit) {
-  link_ = target; steps_ = 0;
+  link_ = target; steps_ = 0; path_ = 0;
   do
-  :: link_ != _pid && link_ != NONE && steps_ < limit -> link_ = awaited[link_]; steps_++
-  :: else -> break
-  od
+  :: link_ != NONE && (held_up >> link_) & 1 -> link_ = _pid
+  :: else ->
+     if
+     :: link_ == _pid || link_ == NONE || steps_ == limit -> break
+     :: else ->
+        path_ = path_ | (1 << link_); steps_++;
+        link_ = (edge[link_] != NONE && ended[edge[link_]] -> NONE : edge[link_])
+     fi
+  od;
+  if :: link_ == _pid -> held_up = held_up | path_ :: else fi
 }
 
 active [MAILBOXES] proctype call() {
-  byte target;
+  byte target, held_up;
+  bool closes_cycle;
   for (target : 0 .. MAILBOXES - 1) {
     if
     :: true
@@ -29,10 +38,19 @@ active [MAILBOXES] proctype call() {
 #else
          follow(MAILBOXES);
 #endif
-         if :: link_ != _pid && !ended[target] -> awaited[_pid] = target :: else fi
+         closes_cycle = link_ == _pid;
+#ifndef FAULT_ADD_THE_EDGE_AFTER_THE_LOCK
+         if :: !closes_cycle -> edge[_pid] = target :: else fi;
+#endif
+         /* One that is left out does wait for this call. */
+         link_ = target; steps_ = 0;
+         do :: link_ != _pid && link_ != NONE && steps_ < MAILBOXES -> link_ = edge[link_]; steps_++ :: else -> break od;
+         assert(!closes_cycle || link_ == _pid)
        };
-       awaited[_pid] == NONE || ended[target];
-       awaited[_pid] = NONE
+       if
+       :: closes_cycle -> closes_cycle = false
+       :: else -> edge[_pid] = target; ended[target]; edge[_pid] = NONE
+       fi
     fi
   };
   atomic { ended[_pid] = true; ended_count++ }

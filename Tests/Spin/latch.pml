@@ -1,108 +1,100 @@
-/* A wait ends when its goal is reached, and not before: Wait.swift, and a mailbox's alarm.
+/* A wait ends when its work does, and not before: Latch.swift, and the milestones of Mailbox.swift.
 
-   Each waiter sends a value, and then waits until all so far have been handled, or until its own is within the bound.
+   Each waiter sends a value, and takes a latch: for all so far to be handled, or for its own to come within the bound.
    The first may be cancelled. The mailbox may be closed, and any call may last for ever, so no later step makes up for
-   a lost wake-up. Each FAULT_ macro removes one safeguard, and must make that fail. */
+   a lost wake-up. Each stretch under a lock is one step. Each FAULT_ macro removes one safeguard, and must make that
+   fail. */
 
 #define NEVER 255
-#define TAKEN 0
-#define HANDLED 1
+/* A latch's number is twice its count, plus one if that counts handled values. Sets of latches are bits. */
+#define COUNT(latch) (latch / 2)
+#define HAS(set, latch) ((set >> latch) & 1)
+#define LAST (2 * WAITERS + 1)
 
-byte accepted, position, call, alarm = NEVER;
-bool closed, locked, cancelled, inspected;
-byte count[WAITERS];
-bool stage[WAITERS], queued[WAITERS], woken[WAITERS];
+byte accepted, position, call, next_milestone = NEVER, milestones, opened;
+bool closed, cancelled, inspected;
+byte awaited[WAITERS];
+bool listed[WAITERS], woken[WAITERS];
+hidden byte each_, other_;
 
-#define REACHED(w) (stage[w] == TAKEN -> closed || position >= count[w] : (call > 0 -> call - 1 : position) >= count[w])
-#define lock() atomic { !locked -> locked = true }
+#define HANDLED (call > 0 -> call - 1 : position)
+#define IS_DONE(latch) (latch % 2 == 1 -> HANDLED >= COUNT(latch) : closed || position >= COUNT(latch))
 
-inline has_reached(w) {
-  atomic { is_reached = REACHED(w); if :: !is_reached && count[w] < alarm -> alarm = count[w] :: else fi }
-}
+inline note(latch) { if :: COUNT(latch) < next_milestone -> next_milestone = COUNT(latch) :: else fi }
 
 /* The first half of unlockAndReport, which ends a step under the mailbox's locks. */
-inline look_at_alarm() {
-  is_awaited = position >= alarm;
-  if :: is_awaited -> alarm = NEVER :: else fi
+inline remove_reached() {
+  d_step {
+    if
+    :: position >= next_milestone ->
+       next_milestone = NEVER;
+       for (each_ : 0 .. LAST) {
+         if
+#ifdef FAULT_OPEN_WHEN_TAKEN
+         :: HAS(milestones, each_) && position >= COUNT(each_) ->
+#else
+         :: HAS(milestones, each_) && IS_DONE(each_) ->
+#endif
+            milestones = milestones & ~(1 << each_); reached = reached | (1 << each_)
+         :: else ->
+#ifndef FAULT_FORGET_LATER_MILESTONES
+            if :: HAS(milestones, each_) -> note(each_) :: else fi;
+#endif
+            skip
+         fi
+       };
+       skip
+    :: else
+    fi
+  }
 }
 
-inline review() {
-  if
-  :: is_awaited ->
-#ifndef FAULT_REVIEW_WITHOUT_LOCK
-     lock();
-#endif
-     do
-     :: d_step {
-          first = NEVER;
-          for (other : 0 .. WAITERS - 1) {
-            if
-            :: queued[other] && stage[other] == place && (first == NEVER ||
-#ifdef FAULT_QUEUE_OUT_OF_ORDER
-               false
-#else
-               count[other] < count[first]
-#endif
-               ) -> first = other
-            :: else
-            fi
-          };
-          other = 0
-        };
-        if
-        :: first == NEVER -> is_reached = false
-#ifdef FAULT_REVIEW_LEAVES_ALARM_OFF
-        :: else -> is_reached = REACHED(first)
-#else
-        :: else -> has_reached(first)
-#endif
-        fi;
-        atomic {
-          if
-          :: is_reached -> queued[first] = false; woken[first] = true; is_reached = false; first = 0
-          :: !is_reached && place == TAKEN -> place = HANDLED; first = 0
-          :: else -> place = TAKEN; first = 0; is_awaited = false; break
-          fi
-        }
-     od;
-#ifndef FAULT_REVIEW_WITHOUT_LOCK
-     locked = false
-#endif
-  :: else
-  fi
+/* Its second half, with the locks free. */
+inline open_reached() {
+  d_step {
+    opened = opened | reached;
+    for (other_ : 0 .. WAITERS - 1) {
+      if :: listed[other_] && HAS(reached, awaited[other_]) -> listed[other_] = false; woken[other_] = true :: else fi
+    };
+    reached = 0
+  }
 }
-
-#define REVIEWER byte first, other; bool place, is_reached, is_awaited
 
 active [WAITERS] proctype waiter() {
-  REVIEWER;
+  bool gives_up;
   atomic {
     accepted = accepted + !closed;
     if
-    :: stage[_pid] = HANDLED; count[_pid] = accepted
-    :: accepted > BOUND -> stage[_pid] = TAKEN; count[_pid] = accepted - BOUND
+    :: awaited[_pid] = 2 * accepted + 1
+    :: accepted > BOUND -> awaited[_pid] = 2 * (accepted - BOUND)
     fi;
-    if :: look_at_alarm() :: true /* The sender's fast path. */ fi
-  };
-  review();
-  lock();
-  has_reached(_pid);
-  atomic {
     if
-    :: is_reached -> woken[_pid] = true
-#ifndef FAULT_FORGET_EARLY_CANCEL
-    :: _pid == 0 && cancelled -> woken[_pid] = true
+    :: IS_DONE(awaited[_pid]) -> woken[_pid] = true; goto end
+    :: else -> milestones = milestones | (1 << awaited[_pid]); note(awaited[_pid])
+    fi
+  };
+#ifdef FAULT_ASK_BEFORE_THE_LOCK
+  gives_up = _pid == 0 && cancelled;
 #endif
-    :: else -> queued[_pid] = true
-    fi;
-    is_reached = false; locked = false
+  /* addWaiter */
+  atomic {
+#ifndef FAULT_ASK_BEFORE_THE_LOCK
+    gives_up = _pid == 0 && cancelled;
+#endif
+    if
+#ifndef FAULT_WAIT_FOR_AN_OPEN_LATCH
+    :: HAS(opened, awaited[_pid]) -> woken[_pid] = true
+#endif
+    :: gives_up -> woken[_pid] = true
+    :: else -> listed[_pid] = true
+    fi
   };
 end:
-  atomic { woken[_pid] -> assert(REACHED(_pid) || (_pid == 0 && cancelled)) }
+  atomic { woken[_pid] -> assert(IS_DONE(awaited[_pid]) || (_pid == 0 && cancelled)) }
 }
 
 active proctype handler() {
-  REVIEWER;
+  byte reached;
 end:
   do
   :: atomic {
@@ -110,32 +102,33 @@ end:
        if
        :: call > 0 -> break /* The call never returns. */
        :: accepted - position > 1 &&
-#ifndef FAULT_FAST_PATH_IGNORES_ALARM
-          position + 1 < alarm &&
+#ifndef FAULT_FAST_PATH_IGNORES_MILESTONES
+          position + 1 < next_milestone &&
 #endif
           true -> position++; call = position
-       :: position < accepted -> position++; call = position; look_at_alarm()
-       :: call > 0 -> call = 0; look_at_alarm()
+       :: position < accepted -> position++; call = position; remove_reached()
+       :: call > 0 -> call = 0; remove_reached()
        fi
      };
-     review()
+     open_reached()
   od
 }
 
 /* Closes the mailbox, cancels the first waiter's task, or does neither. */
 active proctype meddler() {
-  REVIEWER;
+  byte reached;
   if
   :: atomic {
        closed = true;
        if :: position = accepted :: true fi;
-#ifndef FAULT_CLOSE_RINGS_NO_ALARM
-       if :: alarm != NEVER -> alarm = 0 :: else fi;
+#ifndef FAULT_CLOSE_LOOKS_AT_NO_MILESTONE
+       next_milestone = 0;
 #endif
-       look_at_alarm()
+       remove_reached()
      };
-     review()
-  :: atomic { !locked -> cancelled = true; woken[0] = woken[0] || queued[0]; queued[0] = false }
+     open_reached()
+  :: cancelled = true;
+     atomic { woken[0] = woken[0] || listed[0]; listed[0] = false }
   :: true
   fi
 }
@@ -145,7 +138,7 @@ active proctype inspector() {
   byte other;
   atomic {
     timeout;
-    for (other : 0 .. WAITERS - 1) { assert(woken[other] || !(REACHED(other) || (other == 0 && cancelled))) };
+    for (other : 0 .. WAITERS - 1) { assert(woken[other] || !(IS_DONE(awaited[other]) || (other == 0 && cancelled))) };
     inspected = true
   }
 }

@@ -1,28 +1,35 @@
-/* No wake-up is lost, and a mailbox retires once: Mailbox.swift, Mailbox+Receiving.swift and Mailbox+Reading.swift.
+/* No wake-up is lost, and a mailbox retires once: Mailbox.swift and StreamMailbox.swift.
 
    Senders put values, which a handler takes in turns or, with READERS, a stream's iterators take. The mailbox is
    closed at any time, with or without dropping, or else only when every value has arrived without that help. Each
-   stretch under the locks is one step. wait.pml has the waits, and crew.pml what follows a wake-up. Each FAULT_ macro
+   stretch under the locks is one step. latch.pml has the waits, and pool.pml what follows a wake-up. Each FAULT_ macro
    removes one safeguard, and must make that fail. */
 
-byte inbox, outbox, room, handed, lost, trips, retirements, ended;
+byte inbox, outbox, room = (READERS == 0 -> 0 : BOUND), handed, lost, wakes, retirements, ended;
 bool idle = (READERS == 0), closed, calling, flooded, retired;
 chan readers = [READERS + 1] of { byte };
 bool resumed[READERS + 1], given[READERS + 1];
 
 #define WAITING (inbox + outbox)
 #define SPACE (outbox > BOUND -> 0 : BOUND - outbox)
+#ifdef FAULT_READER_IS_OVERLOOKED
+#define IS_AWAITED (inbox >= room && !closed && len(readers) > 0)
+#else
+#define IS_AWAITED (!closed && len(readers) > 0)
+#endif
 #define ALL_ARRIVED (handed + lost == SENDERS * SENDS)
 
-inline swap() {
-  outbox = inbox; inbox = 0;
-#ifndef FAULT_ROOM_IGNORES_OUTBOX
-  room = (room < SPACE -> room : SPACE)
-#endif
-}
+inline swap() { outbox = inbox; inbox = 0 }
 
 /* unlockAndReport */
 inline report() {
+#if defined(FAULT_ROOM_IGNORES_OUTBOX)
+  room = (closed || idle -> 0 : BOUND);
+#elif defined(FAULT_IDLE_LEAVES_ROOM)
+  room = (closed -> 0 : SPACE);
+#else
+  room = (closed || idle -> 0 : SPACE);
+#endif
   if
   :: closed && WAITING == 0 &&
 #ifndef FAULT_RETIRE_AGAIN
@@ -51,15 +58,7 @@ inline advance_under_both_locks(takes, has_lingered) {
 #ifndef FAULT_IDLE_WITHOUT_LOOKING
      WAITING == 0 &&
 #endif
-     true -> has_more = false; flooded = false;
-     if
-     :: READERS == 0 ->
-        idle = true;
-#ifndef FAULT_IDLE_LEAVES_ROOM
-        room = 0
-#endif
-     :: else
-     fi
+     true -> has_more = false; flooded = false; idle = (READERS == 0)
   :: else
   fi;
   report()
@@ -83,10 +82,9 @@ active [SENDERS] proctype sender() {
   :: atomic {
        sends < SENDS -> sends++;
        if
-       :: inbox < room -> inbox++; assert(WAITING <= BOUND && !closed)
+       :: IS_AWAITED -> readers ? reader; given[reader] = true; resumed[reader] = true; reader = 0
+       :: !IS_AWAITED && inbox < room -> inbox++; assert(WAITING <= BOUND && !closed)
        :: inbox >= room && closed -> lost++
-       :: inbox >= room && !closed && len(readers) > 0 ->
-          readers ? reader; given[reader] = true; resumed[reader] = true; reader = 0
        :: else ->
           was_idle = idle; idle = false;
           if
@@ -98,10 +96,10 @@ active [SENDERS] proctype sender() {
              :: true /* It keeps the oldest. */
              fi
           fi;
-          room = SPACE
+          report()
        fi
      };
-     atomic { trips = trips + was_idle; was_idle = false; assert(trips <= 1) }
+     atomic { wakes = wakes + was_idle; was_idle = false; assert(wakes <= 1) }
   od
 }
 
@@ -110,7 +108,7 @@ active proctype handler() {
   bool got, has_more, lingers, is_quick, has_time;
 end:
   do
-  :: atomic { trips > 0 -> trips--; assert(!idle); has_time = true };
+  :: atomic { wakes > 0 -> wakes--; assert(!idle); has_time = true };
      do
      :: advance(has_time);
         if
@@ -118,7 +116,7 @@ end:
         :: else -> break
         fi
      od;
-     atomic { trips = trips + has_more; assert(trips <= 1) }
+     atomic { wakes = wakes + has_more; assert(wakes <= 1) }
   od
 }
 #else
@@ -138,10 +136,7 @@ active [READERS] proctype iterator() {
 #ifndef FAULT_READER_WAITS_WITHOUT_LOOKING
              WAITING == 0 &&
 #endif
-             true -> readers ! me;
-#ifndef FAULT_READER_LEAVES_ROOM
-             room = 0
-#endif
+             true -> readers ! me
           :: else -> resumed[me] = true
           fi
         };
@@ -169,15 +164,17 @@ active proctype closer() {
   :: true
   :: drops = true
   fi;
-  do /* Again when the feeders go. */
+  do /* Again when the sources let go. */
   :: atomic {
-       closed = true; room = 0;
+       closed = true;
        if :: drops -> lost = lost + WAITING; inbox = 0; outbox = 0 :: else fi;
+       report()
+     };
+     atomic {
 #ifndef FAULT_READER_SLEEPS_THROUGH_CLOSE
        do :: readers ? reader -> resumed[reader] = true :: empty(readers) -> break od;
 #endif
        reader = 0;
-       report();
        if :: drops -> drops = false :: else -> break fi
      }
   od
