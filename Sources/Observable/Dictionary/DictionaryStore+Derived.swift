@@ -1,96 +1,99 @@
-/// A dictionary as it was after one change. A derived value may come to need a key long after that, and must not see a
-/// later change of it before the others'. So each moment leads to the next, with the old values of what changed between.
-///
-/// The dictionary's lock guards it.
-@usableFromInline
-final class Moment<Key: Hashable & Sendable, Value: Sendable>: @unchecked Sendable {
-  fileprivate var next: (changes: DictionaryChanges<Key, Value>, moment: Moment)?
-
-  deinit { Teardown.release(&next) }
-}
-
-/// A dictionary's cell. A change marks only what lies after the cells of its keys.
-final class DictionaryCell<Key: Hashable & Sendable, Value: Sendable>: Cell, @unchecked Sendable {
-  fileprivate var moment: Moment<Key, Value>
-  fileprivate var keyCells: MultiMap<Key, KeyCell<Key, Value>> = MultiMap()
-
-  init(at moment: Moment<Key, Value>) {
-    self.moment = moment
-    super.init()
-  }
-}
-
-/// The cell of `value(for:)`. It is computed once, and after that it is given its results.
-private final class KeyCell<Key: Hashable & Sendable, Value: Sendable>: ValueCell<Value?>, @unchecked Sendable {
-  private let key: Key
-  private let dictionary: DictionaryCell<Key, Value>
-  /// Counts towards `demand`, while it has an audience.
-  private var interest: (any Registration)?
-
-  init(_ key: Key, in dictionary: Cell) {
-    (self.key, self.dictionary) = (key, unsafeDowncast(dictionary, to: DictionaryCell.self))
-    super.init { $0.with { unsafeDowncast($0, to: KeyCell.self).begin() } }
-    kind = .key
-  }
-
-  private var store: DictionaryStore<Key, Value>? {
-    dictionary.formula?.store.map { unsafeDowncast($0, to: DictionaryStore.self) }
-  }
-
-  private func begin() -> Bool {
-    // Whoever has the cell pulled for the first time keeps the dictionary alive.
-    value = .some(store!.value(of: key, at: dictionary.moment))
-    if component != nil { dictionary.keyCells.insert(self, at: key) }
-    return true
-  }
-
-  override func audienceDidChange() {
-    if Graph.structure.withLock({ audience == 0 }) {
-      interest.take()?.cancel()
-    } else if interest == nil {
-      interest = store?.subscribers.table.add(Entry { _ in }, at: .exact(key)).registration
-    }
-  }
-
-  override func didLeaveGraph() {
-    if value != nil { dictionary.keyCells.remove(self, at: key) }
-  }
-}
-
+/// How derived values read a dictionary: one key, the number of keys, or the whole contents.
 extension DictionaryStore {
-  @usableFromInline
-  func formula(for key: Key) -> Formula { Formula([formula]) { inputs, _ in KeyCell<Key, Value>(key, in: inputs[0]) } }
+  @inlinable
+  func read(at key: Key) -> Value? {
+    guard let run = ComputedRun.current else { return read { contents[key] } }
+    return withExtendedLifetime(self) { run.read(leaf(for: key)) }
+  }
 
-  fileprivate func value(of key: Key, at moment: Moment<Key, Value>) -> Value? {
-    read {
-      var moment = moment
-      while let next = moment.next {
-        if let change = next.changes.first(where: { $0.key == key }) { return change.oldValue }
-        moment = next.moment
+  /// A live one if there is any, so that a transform or a body which names the key again does not get a new input.
+  @usableFromInline
+  func leaf(for key: Key) -> ValueNode<Value?> { lock.withLock { leaves.byKey[key]?.first } ?? KeyLeaf(key, of: self) }
+
+  var count: Int {
+    guard let run = ComputedRun.current else { return read { contents.count } }
+    return run.read(leaf(at: \.count) { $1?.count ?? $0.contents.count })
+  }
+
+  /// Gives `body` the contents, which it must not keep.
+  @inlinable
+  func readContents<Result>(_ body: ([Key: Value]) -> Result) -> Result {
+    guard let run = ComputedRun.current else { return read { body(contents) } }
+    return withExtendedLifetime(self) { body(run.read(contentsLeaf)) }
+  }
+
+  @usableFromInline
+  var contentsLeaf: Node {
+    leaf(at: \.contents) { store, undo in
+      var contents = store.copyUnderLock()
+      for change in undo?.log.entries.values ?? [] { contents[change.key] = change.oldValue }
+      return contents
+    }
+  }
+
+  private func leaf<Result>(
+    at place: WritableKeyPath<DictionaryLeaves<Key, Value>, ValueNode<Result>?>,
+    read: @escaping (DictionaryStore, UndoLog?) -> Result
+  ) -> Node {
+    let parent = node
+    return self.read {
+      leaves[keyPath: place] = leaves[keyPath: place] ?? LeafNode(of: self, parent: parent, read: Self.untyped(read))
+      return leaves[keyPath: place]!
+    }
+  }
+
+  fileprivate static func untyped<Result>(_ read: @escaping (DictionaryStore, UndoLog?) -> Result) -> (
+    Store, AnyObject?
+  ) -> Result {
+    { read(unsafeDowncast($0, to: DictionaryStore.self), $1.map { unsafeDowncast($0, to: Frozen.self).undo }) }
+  }
+}
+
+/// The leaf of one key. While it leads to a subscriber, it counts towards `demand`.
+private final class KeyLeaf<Key: Hashable & Sendable, Value: Sendable>: LeafNode<Value?>, @unchecked Sendable {
+  private let key: Key
+  /// Where it is among its key's leaves. The store's lock guards it.
+  private var place: Int?
+  private let interest: Guarded<(isWanted: Bool, registration: (any Registration)?)> = Guarded((false, nil))
+
+  init(_ key: Key, of store: DictionaryStore<Key, Value>) {
+    self.key = key
+    let read = DictionaryStore<Key, Value>.untyped { store, undo in
+      undo?.log.entries[key].map(\.oldValue) ?? store.contents[key]
+    }
+    super.init(of: store, parent: store.node, read: read)
+  }
+
+  override func load(from store: AnyObject, frozen: AnyObject?) {
+    super.load(from: store, frozen: frozen)
+    guard place == nil, key == key else { return }  // A key such as NaN never changes, and could not be found again.
+    let store = unsafeDowncast(store, to: DictionaryStore<Key, Value>.self)
+    place = store.leaves.byKey[key]?.count ?? 0
+    store.leaves.byKey[key, default: []].append(self)
+  }
+
+  override func useDidChange(isWanted: Bool) -> (() -> Void)? {
+    interest.withLock { $0.isWanted = isWanted }
+    return followUse
+  }
+
+  /// Threads may come here in any order, so each acts on how things stand by then.
+  private func followUse() {
+    guard let store = store.map({ unsafeDowncast($0, to: DictionaryStore<Key, Value>.self) }) else { return }
+    if interest.withLock({ $0.isWanted && $0.registration == nil }) {
+      let new = store.subscribers.table.add(Entry { _ in }, at: .exact(key)).registration
+      interest.withLock { exchange(&$0.registration, with: new) }?.cancel()
+    }
+    interest.withLock { $0.isWanted ? nil : $0.registration.take() }?.cancel()
+    let removed: Any? = store.lock.withLock {
+      guard graph == nil, let place = place.take(), let index = store.leaves.byKey.index(forKey: key) else {
+        return nil
       }
-      return contents[key]
+      let last = unsafeDowncast(store.leaves.byKey.values[index].removeLast(), to: KeyLeaf.self)
+      if last !== self { (store.leaves.byKey.values[index][place], last.place) = (last, place) }
+      defer { store.leaves.byKey.shrinkIfSparse() }
+      return store.leaves.byKey.values[index].isEmpty ? store.leaves.byKey.remove(at: index) : nil
     }
-  }
-
-  /// Once nobody holds the present moment, writes stop paying for it.
-  @usableFromInline
-  func advanceMomentUnderLock(by changes: Changes) -> (old: Moment<Key, Value>?, new: Moment<Key, Value>?) {
-    let isHeld = moment != nil && (feed != nil || !isKnownUniquelyReferenced(&moment))
-    let old = exchange(&moment, with: isHeld ? Moment() : nil)
-    old?.next = moment.map { (changes, $0) }
-    return (old, moment)
-  }
-
-  @usableFromInline
-  func send(_ changes: Changes, version: Int, to feed: Feed, reaching moment: Moment<Key, Value>) {
-    let dictionary = unsafeDowncast(feed.cell, to: DictionaryCell<Key, Value>.self)
-    let apply: (Graph) -> Void = { graph in
-      let touched = changes.flatMap { change in dictionary.keyCells[change.key].map { ($0, change.newValue) } }
-      graph.mark(afterEach: touched.map { $0.0 })
-      // `changes` keeps the old values, so no deinit runs before all are stored.
-      for (cell, value) in touched { cell.store(value) }
-      _ = exchange(&dictionary.moment, with: moment)
-    }
-    feed.send(version: version, apply: apply, later: { apply }, own: { _ in })
+    extendLifetime(removed)  // A key's deinit runs with the lock free.
   }
 }

@@ -27,8 +27,8 @@ extension DictionaryStore {
   var changes: Events<Changes> {
     Events { [self] sink, subscription in
       everyKeyCount.value.add(1, ordering: .relaxed)
-      let listener = Listener(
-        keeping: Finally { [count = everyKeyCount] in count.value.subtract(1, ordering: .relaxed) })
+      let listener = Listener()
+      listener.keep(Finally { [count = everyKeyCount] in count.value.subtract(1, ordering: .relaxed) })
       subscription.add(sourceStage: stage)
       join(listener, subscribers.connectToEveryKey(listener.guarding(sink), for: subscription), fallback: sink) {
         Changes(contents.map { Changes.Change(key: $0, oldValue: nil, newValue: $1) })

@@ -1,7 +1,7 @@
 import Synchronization
 
-/// The contents of an ``ObservableDictionary``, and the way of a change to its subscribers: first to derived values, then
-/// to those of each key, to those of several keys, and to those of every key.
+/// The contents of an ``ObservableDictionary``, and the way of a change to its subscribers: first to those of each key, then
+/// to those of several keys, to those of every key, and to derived values.
 @usableFromInline
 final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @unchecked Sendable {
   @usableFromInline
@@ -22,9 +22,14 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
   // The lock guards these.
   @usableFromInline @exclusivity(unchecked)
   var contents: [Key: Value]
-  /// The present one, while a derived value may hold it.
   @usableFromInline @exclusivity(unchecked)
-  var moment: Moment<Key, Value>?
+  var leaves: DictionaryLeaves<Key, Value> = DictionaryLeaves()
+  /// For each snapshot under way, what has changed since it began.
+  @usableFromInline @exclusivity(unchecked)
+  var undoLogs: [UndoLog] = []
+  /// The keys that are being changed in place, with the new value of those whose change has ended inside another.
+  @usableFromInline @exclusivity(unchecked)
+  var keysInPlace: [(key: Key, new: Value??)] = []
 
   // Only jobs touch these.
   /// Which part of the present change is being sent.
@@ -37,19 +42,19 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
   init(_ contents: [Key: Value], backend: Backend) {
     self.contents = contents
     subscribers = SubscriberList(backend: backend)
-    super.init(backend: backend)
+    super.init()
   }
+
+  deinit { endDerivedValues() }
 
   override var typeName: String { "ObservableDictionary" }
 
-  override func makeCellUnderLock() -> Cell {
-    moment = moment ?? Moment()
-    return DictionaryCell(at: moment!)
-  }
+  override var identity: ObjectIdentity { subscribers.identity }
+
+  /// It has no value. Its leaves hang from it.
+  override func makeNode() -> Node { LeafNode<Void>(of: self) { _, _ in } }
 
   override func closeTables() { subscribers.finish() }
-
-  override func list(_ subscription: Subscription) { subscribers.list(subscription) }
 
   // MARK: Reading
 
@@ -60,31 +65,92 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
     return body()
   }
 
-  @inlinable
-  func read(at key: Key) -> Value? { read { contents[key] } }
-
   /// It shares no storage, so the next write need not copy.
   @inlinable
   func copyUnderLock() -> [Key: Value] { contents.mapValues { $0 } }
 
+  /// The dictionary as it was, told by what has changed since. A copy would cost a reader, or the next writer, linear time.
+  @usableFromInline
+  final class UndoLog {
+    let count: Int
+    @usableFromInline
+    var log: ChangeLog<Key, Value> = ChangeLog()
+
+    init(count: Int) { self.count = count }
+  }
+
+  /// The log is kept for as long as this is.
+  final class Frozen {
+    let undo: UndoLog
+    private let store: DictionaryStore
+
+    init(_ undo: UndoLog, of store: DictionaryStore) { (self.undo, self.store) = (undo, store) }
+
+    deinit { store.lock.withLock { store.undoLogs.removeAll { $0 === undo } } }
+  }
+
+  override func freeze() -> AnyObject {
+    undoLogs.append(UndoLog(count: contents.count))
+    return Frozen(undoLogs.last!, of: self)
+  }
+
   // MARK: Writing
 
+  /// It need not wait for a change in place of other keys.
   @inlinable
   func write(_ new: Value?, at key: Key) {
     let writer = Writer.current
-    lockForWriting()
+    lock.lock()
+    if _slowPath(modifier != nil), keysInPlace.isEmpty || keysInPlace.contains(where: { $0.key == key }) {
+      waitForModifier()
+    }
+    writeAndUnlock(new, at: key, by: writer)
+  }
+
+  @inlinable @inline(__always)
+  func writeAndUnlock(_ new: Value?, at key: Key, by writer: Borrowed<Writer>) {
     // It speeds up `dictionary-write-1` in the benchmark. A small table is in the cache anyway.
     if contents.count > 2000 { subscribers.table.prefetch(key: key) }
     let (old, storedKey) = storeUnderLock(new, at: key)
     guard old != nil || new != nil else { return lock.unlock() }
     let change = Changes.Change(key: key, oldValue: old, newValue: new)
-    defer { extendLifetime((change, storedKey)) }  // Their deinits run with the lock free.
-    guard moment == nil else { return commitAndUnlock(Changes([change]), by: writer) }
-    publishAndUnlock(by: writer) {
-      send(CollectionOfOne(change))
-    } later: {
-      { self.send(CollectionOfOne(change)) }
+    commitAndUnlock(CollectionOfOne(change), by: writer)
+    extendLifetime((change, storedKey))  // Their deinits run with the lock free.
+  }
+
+  /// Returns the key's value, and what to give to ``endInPlace(_:at:_:)``. Changes in place may nest, as for a swap, and are
+  /// then one change.
+  @inlinable
+  func beginInPlace(at key: Key) -> (value: Value?, place: Int, writer: Writer?) {
+    lock.lock()
+    defer { lock.unlock() }
+    let writer = isInOwnChangeInPlace ? nil : beginInPlace()
+    let value = keysInPlace.last { $0.key == key && $0.new != nil }?.new ?? contents[key]
+    keysInPlace.append((key, nil))
+    return (value, keysInPlace.count - 1, writer)
+  }
+
+  @inlinable
+  func endInPlace(_ new: Value?, at place: Int, _ writer: Writer?) {
+    lock.lock()
+    keysInPlace[place].new = .some(new)
+    guard let writer else { return lock.unlock() }
+    endInPlace(writer)
+    guard keysInPlace.count > 1 else {
+      return writeAndUnlock(new, at: keysInPlace.removeLast().key, by: Writer.current)
     }
+    var log = ChangeLog<Key, Value>()
+    let edits = exchange(&keysInPlace, with: [])
+    for (key, new) in edits { log.record(Changes.Change(key: key, oldValue: contents[key], newValue: new!)) }
+    applyAndUnlock(log.changes, by: Writer.current)
+    extendLifetime(edits)
+  }
+
+  @inlinable
+  func applyAndUnlock(_ changes: Changes, by writer: Borrowed<Writer>) {
+    let storedKeys = changes.compactMap { storeUnderLock($0.newValue, at: $0.key).removedKey }
+    if changes.isEmpty { lock.unlock() } else { commitAndUnlock(changes.changes, by: writer) }
+    extendLifetime((changes, storedKeys))
   }
 
   @inlinable @inline(__always)
@@ -96,15 +162,37 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
     return (removed.value, removed.key)
   }
 
-  @inlinable
-  func commitAndUnlock(_ changes: Changes, by writer: Borrowed<Writer>) {
-    let (version, feed, moments) = (countChange(), feed, advanceMomentUnderLock(by: changes))
-    func sendAll() {
-      if let feed { send(changes, version: version, to: feed, reaching: moments.new!) }
-      send(changes.changes)
+  /// The caller keeps the changes until this has returned.
+  @inlinable @inline(__always)
+  func commitAndUnlock(_ changes: some Collection<Changes.Change>, by writer: Borrowed<Writer>) {
+    if _slowPath(!undoLogs.isEmpty) { noteInUndoLogs(Array(changes)) }
+    publishAndUnlock(by: writer, hasSubscribers: subscribers.table.wasEverUsed || subscribers.everyKey.wasEverUsed) {
+      leaves.update(for: changes, count: contents.count).apply(in: $0)
+    } send: {
+      send(changes)
+    } later: {
+      queued(Array(changes), isFollowed: $0)
     }
-    publishAndUnlock(by: writer, now: sendAll) { { sendAll() } }
-    extendLifetime(moments)
+  }
+
+  @inlinable @inline(never)
+  func queued(_ changes: [Changes.Change], isFollowed: Bool) -> QueuedChange {
+    let update = isFollowed ? leaves.update(for: changes, count: contents.count) : nil
+    return QueuedChange(leaves: update?.nodes ?? []) {
+      update!.apply(in: $0)
+      extendLifetime(changes)
+    } send: {
+      self.send(changes)
+    }
+  }
+
+  @usableFromInline
+  func noteInUndoLogs(_ changes: [Changes.Change]) {
+    for undo in undoLogs {
+      for change in changes where undo.log.entries[change.key] == nil {
+        undo.log.record(Changes.Change(key: change.key, oldValue: change.oldValue, newValue: nil))
+      }
+    }
   }
 
   @inlinable @inline(__always)

@@ -12,7 +12,7 @@ extension ReadOnlyValue {
   package func keeping(_ keeper: (any AnyObject & Sendable)?) -> ReadOnlyValue {
     guard let keeper else { return self }
     return ReadOnlyValue(
-      formula, sources: Sources([sources, keeper]), shortcut: shortcut, ownEvents: ownEvents?.keeping(keeper))
+      node, stores: Stores([stores, keeper]), backend: backend, ownEvents: ownEvents?.keeping(keeper))
   }
 }
 

@@ -5,19 +5,18 @@ extension ObservableDictionary {
   /// the dictionary itself inside `body` stops the program.
   @inlinable @discardableResult
   public func modify<Result>(_ body: (inout Editor) throws -> Result) rethrows -> Result {
-    let writer = Writer.current
-    var editor = Editor(store, count: store.beginModifying(by: writer) { store.contents.count })
-    var changes = DictionaryChanges<Key, Value>([])
-    defer {
-      store.endModifyingAndLock(by: writer)
-      let storedKeys = changes.compactMap { store.storeUnderLock($0.newValue, at: $0.key).removedKey }
-      if changes.isEmpty { store.lock.unlock() } else { store.commitAndUnlock(changes, by: writer) }
-      extendLifetime((editor, changes, storedKeys))
+    try store.modify(read: {
+      (editor: Editor(store, count: store.contents.count), changes: DictionaryChanges<Key, Value>([]))
+    }) {
+      let result = try body(&$0.editor)
+      guard $0.editor.store === store else {
+        fatalError("Observable: an Editor was replaced with another dictionary's")
+      }
+      $0.changes = $0.editor.log.changes
+      return result
+    } commitAndUnlock: {
+      store.applyAndUnlock($0.changes, by: $1)
     }
-    let result = try body(&editor)
-    guard editor.store === store else { fatalError("Observable: an Editor was replaced with another dictionary's") }
-    changes = editor.log.changes
-    return result
   }
 
   /// The dictionary as one ``ObservableDictionary/modify(_:)`` sees it, with its own edits. Nobody else sees those until

@@ -12,8 +12,6 @@
 ///
 /// Any thread may call any member, from a handler too. Its changes form one chain, as an ``ObservableValue``'s do: every
 /// subscriber sees them in that order, one at a time, and a write that comes while one is being delivered is queued.
-///
-/// `dictionary[key]! += 1` reads and then writes, so it is not atomic. ``modify(_:)`` is.
 public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendable>: Sendable {
   @usableFromInline
   let store: DictionaryStore<Key, Value>
@@ -25,11 +23,19 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
 
   /// A key's latest value. Setting `nil` removes the key. Writing an equal value is a change; removing an absent key is not.
   ///
+  /// A change in place, such as `dictionary[key]! += 1` or a swap of two keys, is one atomic step, as
+  /// ``ObservableValue/value`` describes.
+  ///
   /// - Complexity: O(1), plus the calls.
   @inlinable
   public subscript(key: Key) -> Value? {
     get { store.read(at: key) }
     set { store.write(newValue, at: key) }
+    _modify {
+      var edit = store.beginInPlace(at: key)
+      defer { store.endInPlace(edit.value, at: edit.place, edit.writer) }
+      yield &edit.value
+    }
   }
 
   /// Replaces the contents and tells nobody, so it is only for a dictionary that has never been read or followed.
@@ -48,7 +54,7 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
   /// Ends all of the owner's subscriptions, those to derived values too. Given one of this dictionary's tokens, it cancels
   /// that.
   public func unsubscribe(_ owner: AnyObject) {
-    store.stopIfModifying()
+    store.unsubscribeFromDerived(owner)
     store.subscribers.unsubscribe(owner)
   }
 
@@ -61,7 +67,7 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
   /// It does not wait for streams to be read, nor for a handler that is itself waiting for the caller.
   public func finishAndWait() async {
     finish()
-    _ = await store.subscribers.drain(behind: store.stages, isCancellable: false)
+    _ = await store.subscribers.drain(behind: store, isCancellable: false, derived: store.latchesOfDerived)
   }
 
   /// Returns when the handlers have had every change that was made before the call. Later changes are not waited for. Nor
@@ -70,7 +76,7 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
   /// - Returns: `false` if the task is cancelled, or if a handler was left out since it is itself waiting for the caller.
   @discardableResult
   public nonisolated(nonsending) func drain() async -> Bool {
-    await store.subscribers.drain(behind: store.stages, isCancellable: true)
+    await store.subscribers.drain(behind: store, isCancellable: true, derived: store.latchesOfDerived)
   }
 }
 

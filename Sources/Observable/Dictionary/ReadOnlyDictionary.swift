@@ -16,7 +16,7 @@ public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sen
   public subscript(key: Key) -> Value? { store.read(at: key) }
 
   /// How many keys there are.
-  public var count: Int { store.read { store.contents.count } }
+  public var count: Int { withExtendedLifetime(store) { store.count } }
 
   /// Whether there are no keys.
   public var isEmpty: Bool { count == 0 }
@@ -24,13 +24,13 @@ public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sen
   /// The keys at one moment.
   ///
   /// - Complexity: O(*n*), during which writers wait.
-  public var keys: Set<Key> { store.read { Set(store.contents.keys) } }
+  public var keys: Set<Key> { store.readContents { Set($0.keys) } }
 
   /// A copy of the contents at one moment.
   ///
   /// - Complexity: O(*n*), during which writers wait.
   @inlinable
-  public var snapshot: [Key: Value] { store.read(store.copyUnderLock) }
+  public var snapshot: [Key: Value] { store.readContents { $0.mapValues { $0 } } }
 
   /// A key's value now, and then each change of it. `nil` means that the key is absent.
   ///
@@ -43,7 +43,7 @@ public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sen
   @inlinable
   public func value(for key: Key) -> ReadOnlyValue<Value?> {
     ReadOnlyValue(
-      store.formula(for: key), sources: store, shortcut: ({ [store] in store.read(at: key) }, 0),
+      store.leaf(for: key), stores: store, backend: store.subscribers.backend,
       ownEvents: ReadOnlyDictionary(store).events(key: key)
     ).keeping(keeper)
   }

@@ -63,8 +63,10 @@ final class ScheduledMailbox<Value: Sendable>: Mailbox<Value>, @unchecked Sendab
     super.retire()
   }
 
+  override var keepsOrderOnMainActor: Bool { !goesIdle && scheduler is MainActorScheduler }
+
   override func willHear(source: ObjectIdentity) {
-    if !goesIdle { (scheduler as? MainActorScheduler)?.keepOrder(with: source) }
+    if keepsOrderOnMainActor { (scheduler as! MainActorScheduler).keepOrder(with: source) }
   }
 
   override var place: String { "mailbox on \(scheduler is MainActorScheduler ? "the " : "")\(scheduler)" }

@@ -17,6 +17,12 @@ struct LazyReference<Instance: AnyObject>: ~Copyable, @unchecked Sendable {
   @inlinable @inline(__always)
   var value: Instance? { storage.load(ordering: .acquiring)?.takeUnretainedValue() }
 
+  /// Lends it, if it has been made, without retaining it.
+  @inlinable @inline(__always)
+  func withValue<Result>(_ body: (Instance) -> Result?) -> Result? {
+    storage.load(ordering: .acquiring)?._withUnsafeGuaranteedRef(body)
+  }
+
   /// Racing threads may each make one; all get the same.
   func value(orMake make: () -> Instance) -> Instance {
     if let value { return value }

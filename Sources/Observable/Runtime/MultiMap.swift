@@ -40,6 +40,14 @@ struct MultiMap<Key: Hashable, Value: AnyObject> {
     Self.change(&storage[key], whenEmpty: .one(value)) { $0[ObjectIdentifier(value)] = value }
   }
 
+  /// Leaves the other empty. It takes time in proportion to the one with fewer keys.
+  mutating func merge(_ other: inout MultiMap) {
+    if other.storage.count > storage.count { swap(&self, &other) }
+    for (key, values) in exchange(&other.storage, with: [:]) {
+      for value in Self.array(values) { insert(value, at: key) }
+    }
+  }
+
   mutating func remove(_ value: Value, at key: Key) {
     if case .one(let only) = storage[key], only === value {
       storage[key] = nil

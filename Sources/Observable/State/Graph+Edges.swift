@@ -1,121 +1,109 @@
-/// How cells come into a graph and leave it.
-extension Graph: Scope {
-  /// The formula's live cell, with one more user. New cells join that component, or else the first that they meet.
-  static func acquireUnderLock(_ formula: Formula, joining component: Component?) -> Cell {
-    var (component, made): (Component?, [Cell]) = (component, [])
-    let cell = formula.cell(isLive: true) {
-      component = component ?? $0.liveCell?.component
-      return $0.liveCell
-    } didMake: { formula, cell in
-      formula.liveCell = cell
-      for input in cell.inputs { input.cell.with { $0.userCount += 1 } }
-      made.append(cell)
+/// How nodes come into a graph and leave it. All of this is under the graph's lock.
+extension Graph {
+  /// Makes a node live, with one user. Each of its declared inputs is here, and has counted it as a user. Returns `false`
+  /// if another thread has been quicker.
+  func adopt(_ node: Node) -> Bool {
+    let isOurs = node.homeLock.withLock {
+      guard node.home == nil else { return false }
+      node.home = self
+      return true
     }
-    let home = component ?? Component()
-    for cell in made { cell.component = home }
-    cell.userCount += 1
-    return cell
-  }
-
-  /// Adds 1 or -1 to the cell's audience, and so perhaps to those before it. Returns how to tell them, after the lock.
-  static func changeAudienceUnderLock(of cell: Cell, by change: Int) -> () -> Void {
-    var (unvisited, keys): ([Cell], [Cell]) = ([cell], [])
-    while let cell = unvisited.popLast() {
-      cell.audience += change
-      guard cell.audience == max(change, 0) else { continue }
-      unvisited += cell.inputCells.reversed()
-      if cell.kind == .key { keys.append(cell) }
-    }
-    return { for key in keys { run(.chore, at: key) { _ in key.audienceDidChange() } } }
-  }
-
-  /// Takes one user from the cell. One that has none left goes, and is no longer a user of its inputs.
-  static func release(_ cell: Cell) {
-    run(.chore, at: cell) { graph in
-      graph.plan.void()
-      var (unvisited, gone, elsewhere): ([Cell], [Cell], [Cell]) = ([cell], [], [])
-      var tell: (() -> Void)?
-      structure.withLock {
-        if cell.kind == .outlet, cell.audience > 0 { tell = changeAudienceUnderLock(of: cell, by: -1) }
-        while let cell = unvisited.popLast() {
-          cell.userCount -= 1
-          guard cell.userCount == 0 else { continue }
-          gone.append(cell)
-          cell.formula?.liveCell = nil
-          for (slot, input) in cell.inputCells.enumerated() {
-            // An input that was never pulled may still be in another graph.
-            if detachUnderLock(cell, slot: slot) { unvisited.append(input) } else { elsewhere.append(input) }
-          }
-          (cell.inputs, cell.hasLeft) = ([], true)
-        }
-      }
-      for cell in gone { cell.didLeaveGraph() }
-      tell?()
-      for cell in elsewhere { release(cell) }
-    }
-  }
-
-  /// For a cell that has ended, and will never be computed again.
-  static func releaseInputs(of cell: Cell, then done: @escaping () -> Void) {
-    run(.chore, at: cell) { _ in
-      let (inputs, tells): ([Cell], [() -> Void]) = structure.withLock {
-        let inputs = cell.inputCells
-        for slot in inputs.indices { _ = detachUnderLock(cell, slot: slot) }
-        cell.inputs = []
-        return (inputs, cell.audience == 0 ? [] : inputs.map { changeAudienceUnderLock(of: $0, by: -1) })
-      }
-      for tell in tells { tell() }
-      for input in inputs { release(input) }
-      done()
-    }
-  }
-
-  /// Returns whether it was attached.
-  private static func detachUnderLock(_ cell: Cell, slot: Int) -> Bool {
-    guard let place = cell.inputs[slot].place.take() else { return false }
-    cell.inputs[slot].cell.with { input in
-      let last = input.outputs.removeLast()
-      if place < input.outputs.count {
-        input.outputs[place] = last
-        last.cell.with { $0.inputs[last.slot].place = place }
-      }
-      if input.outputs.count < input.outputs.capacity / 8 { input.outputs = input.outputs.map(\.self) }
-    }
+    guard isOurs else { return false }
+    (node.membership.userCount, node.membership.itself, node.adoptionCount) = (1, node, node.adoptionCount + 1)
+    (node.isStale, node.changedAt, node.newestInput, node.computedAt, node.barrier) = (true, 0, 0, -1, 0)
+    for input in node.declared { addEdge(from: input, to: node) }
     return true
   }
 
-  @inline(__always)
-  func didPull(_ cell: Borrowed<Cell>) { plan.note(cell) }
+  /// The input has counted the node as a user.
+  func addEdge(from input: Node, to node: Node) {
+    node.membership.places.append(input.outputs.count)
+    input.outputs.append((Borrowed(node), node.inputs.count))
+    node.inputs.append(Borrowed(input))
+    if node.membership.subscriberCount > 0 { changeSubscriberCount(of: input, by: 1) }
+    if input.membership.openCount > 0 { changeOpenCount(of: node, by: 1) }
+  }
 
-  func attach(_ cell: Cell, slot: Int) -> Bool {
-    plan.void()
-    let input = cell.inputs[slot].cell.with { $0 }
-    return Self.structure.withLock {
-      guard input.graph === self || absorbIfIdle(input, into: cell) else {
-        blockedEdge = (cell, input)
-        return false
-      }
-      (cell.inputs[slot].place, cell.isDirty) = (input.outputs.count, true)
-      input.outputs.append((Borrowed(cell), slot))
-      return true
+  /// Leaves these of a node's inputs, in this order. The others stay until the step ends, since another node may take them up.
+  func keepInputs(at slots: [Int], of node: Node) {
+    let (old, kept) = (node.inputNodes, Set(slots))
+    for (slot, input) in old.enumerated() where !kept.contains(slot) {
+      removeOutput(slot: slot, of: node)
+      if input.membership.openCount > 0 { changeOpenCount(of: node, by: -1) }
+      (input.membership.userCount, input.membership.pinCount) = (
+        input.membership.userCount - 1, input.membership.pinCount + 1
+      )
+      dropped.append((input, node, node.membership.subscriberCount > 0))
+    }
+    node.inputs = ContiguousArray(slots.map { Borrowed(old[$0]) })
+    node.membership.places = slots.map { [places = node.membership.places] in places[$0] }
+    for (slot, place) in node.membership.places.enumerated() { old[slots[slot]].outputs[place].slot = slot }
+  }
+
+  private func removeOutput(slot: Int, of node: Node) {
+    let (input, place) = (node.inputs[slot].with { $0 }, node.membership.places[slot])
+    let last = input.outputs.removeLast()
+    if place < input.outputs.count {
+      input.outputs[place] = last
+      last.node.with { $0.membership.places[last.slot] = place }
+    }
+    if input.outputs.count < input.outputs.capacity / 8 {
+      input.outputs = ContiguousArray(input.outputs.lazy.map(\.self))
     }
   }
 
-  func rewire(_ follower: Cell) {
-    plan.void()
-    let old = follower.inputs.count > 1 ? follower.inputCells[1] : nil
-    guard let wanted = follower.wantedInput, wanted !== old?.formula else { return }
-    let tells: [() -> Void] = Self.structure.withLock {
-      if old != nil { _ = Self.detachUnderLock(follower, slot: 1) }
-      let new = Self.acquireUnderLock(wanted, joining: follower.component)
-      follower.inputs.replaceSubrange(1..., with: [Cell.Input(new)])
-      guard follower.audience > 0 else { return [] }
-      return zip([new, old], [1, -1]).compactMap { cell, change in
-        cell.map { Self.changeAudienceUnderLock(of: $0, by: change) }
+  /// Takes one user from the node.
+  @inline(__always)
+  func release(_ node: Node) {
+    node.membership.userCount -= 1
+    removeIfUnused(node)
+  }
+
+  @inline(__always)
+  func removeIfUnused(_ node: Node) {
+    if _slowPath(node.membership.userCount == 0 && node.membership.pinCount == 0) { remove(node) }
+  }
+
+  /// It is then no user of its inputs, which may go in turn. It gives up its home last: another thread may then adopt it.
+  private func remove(_ first: Node) {
+    var (unused, inputs, garbage): ([Node], [Node], [Any?]) = ([first], [], [])
+    while let node = unused.popLast() {
+      for (slot, input) in node.inputNodes.enumerated() {
+        removeOutput(slot: slot, of: node)
+        input.membership.userCount -= 1
+        if input.membership.userCount + input.membership.pinCount == 0 {
+          unused.append(input)
+        } else {
+          inputs.append(input)
+        }
       }
+      garbage += [node.takeResult(), node]
+      if let action = node.useDidChange(isWanted: false) { aftermath.append(action) }
+      (node.inputs, node.membership) = ([], Membership())
+      node.homeLock.withLock { node.home = nil }
     }
-    for tell in tells { tell() }
-    // That takes a later job, so what both inputs stand on is not let go in between.
-    old.map(Self.release)
+    looseEnds += inputs
+    discard(garbage)
+  }
+
+  /// Adds 1 or -1, and so perhaps to the nodes before it.
+  func changeSubscriberCount(of first: Node, by change: Int) {
+    var unvisited = [first]
+    while let node = unvisited.popLast() {
+      node.membership.subscriberCount += change
+      guard node.membership.subscriberCount == max(change, 0) else { continue }
+      unvisited += node.inputNodes.reversed()
+      if let action = node.useDidChange(isWanted: change > 0) { aftermath.append(action) }
+    }
+  }
+
+  /// Adds 1 or -1, and so perhaps to the nodes after it. `didChange` gets each of those whose input has opened or ended.
+  func changeOpenCount(of first: Node, by change: Int, didChange: (Node) -> Void = { _ in }) {
+    var unvisited = [first]
+    while let node = unvisited.popLast() {
+      node.membership.openCount += change
+      didChange(node)
+      if node.membership.openCount == max(change, 0) { unvisited += node.outputNodes }
+    }
   }
 }

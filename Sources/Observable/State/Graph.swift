@@ -1,109 +1,155 @@
-/// The live cells that are connected to each other, and the one order in which their sources' changes reach them.
+/// The live nodes that are connected with each other, and the one order in which their stores' changes reach them.
 ///
-/// A job applies one change, and then pulls each outlet after it and calls its subscribers. When a pull finds an input
-/// in another graph, the two become one. They never part again, but a cell leaves when it has no users.
+/// **A write joins this queue while it still holds its store's lock.** So the queue has the changes in the order in which they
+/// were stored, each prefix of it is one moment, and an idle queue means that every kept result is current.
+///
+/// Graphs merge when an edge is to connect them, with their jobs in the order of the stamps. One of them may then be ahead of
+/// the other's jobs, so a new edge is of no use until the queue has *caught up* with the latest change that either has seen.
+/// They split again when edges go. `Tests/Spin/graph.pml` models this.
+///
+/// The lock guards the edges and each node's membership. It is taken after a store's.
 @usableFromInline
 final class Graph: SerialQueue, @unchecked Sendable {
-  /// Guards which cells there are, and how they are connected. It is taken before any serial queue's lock.
-  static let structure: Lock = Lock()
+  /// How many changes have been applied. A merged graph goes on from the higher count.
+  @exclusivity(unchecked) var changeCount: Int = 0
+  /// The stamp of the latest write that any of its leaves shows.
+  @usableFromInline @exclusivity(unchecked)
+  var latest: Int = 0
+  /// The end of the latest batch that it has begun to apply. Nobody is called before the jobs up to there have run.
+  @exclusivity(unchecked) var quietUntil: Int = 0
+  /// What the next step is to see to. Each is pinned.
+  @exclusivity(unchecked) var due: ContiguousArray<Borrowed<Node>> = []
+  /// Inputs that the present step has dropped, and whether they led to a subscriber. Each is pinned.
+  @exclusivity(unchecked) var dropped: [(input: Node, of: Node, wasWanted: Bool)] = []
+  /// The subscriptions that have an owner, and after how many more of any kind to look for dead owners.
+  @exclusivity(unchecked) var byOwner: MultiMap<ObjectIdentifier, AnyObject> = MultiMap()
+  @exclusivity(unchecked) var subscriptionsUntilSweep: Int = 32
+  /// Where edges have gone. If it has come apart, each part has one of these.
+  @exclusivity(unchecked) var looseEnds: [Node] = []
+  /// After a long search for parts, how many more chances to split are passed up.
+  @exclusivity(unchecked) var searchDebt: Int = 0
+  /// What is to be done or released once the lock is free.
+  @exclusivity(unchecked) var aftermath: [() -> Void] = []
+  /// Keeps the chains of successors short.
+  @exclusivity(unchecked) private var rank: Int = 0
 
-  /// Another graph has taken its cells. The lock guards it.
-  @exclusivity(unchecked) var isMerged: Bool = false
-  // Only the runner touches these.
-  /// The outlets that the present change has marked, and how many of them have been seen to.
-  @exclusivity(unchecked) private var due: [Borrowed<Outlet>] = []
-  @exclusivity(unchecked) private var doneCount: Int = 0
-  @exclusivity(unchecked) var plan: Plan = Plan()
-  /// A cell of this graph, and its input in a busy one.
-  var blockedEdge: (cell: Cell, input: Cell)?
+  init() { super.init() }
 
-  /// The cell's graph, locked. `hint` may be what this returned before.
   @inline(__always)
-  static func locked(for cell: Cell, hint: Graph? = nil) -> Graph {
-    var hint = hint
-    while true {
-      let graph = hint.take() ?? structure.withLock { cell.graph }
+  func lockCurrentGraph() -> Graph { unsafeDowncast(lockCurrent(), to: Graph.self) }
+
+  /// Whether the runner is the only one, and has run every job up to that stamp.
+  func hasCaughtUp(with stamp: Int) -> Bool {
+    backlog.map { $0.otherRunners.isEmpty && $0.jobs.first?.stamp ?? .max > stamp } ?? true
+  }
+
+  /// Whether every write so far has been applied, and no other thread is at work here.
+  var hasNoChangeToCome: Bool { isIdle || (runner == Writer.current && hasCaughtUp(with: .max - 1)) }
+
+  @usableFromInline
+  func discard(_ garbage: some Any) { aftermath.append { extendLifetime(garbage) } }
+
+  /// Inside a `modify`, it does so when that has ended.
+  func settle(_ kind: Kind) {
+    Writer.current.with { writer in
+      let start = writer.unsettled.count
+      writer.settleLater(self, kind)
+      writer.settle(from: start)
+    }
+  }
+
+  func unlockAndSettle(_ kind: Kind) {
+    lock.unlock()
+    settle(kind)
+  }
+
+  // MARK: Merging
+
+  /// Locks one graph that has all these live nodes, of which there is at least one.
+  static func locked(joining nodes: [Node]) -> Graph {
+    var (graph, isWhole) = (nodes[0].lockGraph()!, nodes.count == 1)
+    // While the lock is free for a merge, an earlier node may be split off again.
+    while !isWhole {
+      isWhole = true
+      for node in nodes {
+        guard let other = node.graph, other !== graph else { continue }
+        (graph, isWhole) = (graph.relock(mergingWith: other, of: node, for: nodes[0]), false)
+      }
+    }
+    return graph
+  }
+
+  /// Returns the first node's graph, locked. It merges nothing if either node has moved meanwhile.
+  private func relock(mergingWith other: Graph, of node: Node, for first: Node) -> Graph {
+    if ObjectIdentifier(other) < ObjectIdentifier(self) {
+      lock.unlock()
+      other.lock.lock()
+      lock.lock()
+    } else {
+      other.lock.lock()
+    }
+    guard first.graph === self, node.graph === other else {
+      other.lock.unlock()
+      lock.unlock()
+      return first.lockGraph()!
+    }
+    let (kept, given) = rank >= other.rank ? (self, other) : (other, self)
+    kept.take(given)
+    given.lock.unlock()
+    return kept
+  }
+
+  private func take(_ other: Graph) {
+    absorb(other)
+    (rank, changeCount) = (max(rank, other.rank + 1), max(changeCount, other.changeCount))
+    (latest, quietUntil) = (max(latest, other.latest), max(quietUntil, other.quietUntil))
+    subscriptionsUntilSweep = max(subscriptionsUntilSweep, other.subscriptionsUntilSweep)
+    due += exchange(&other.due, with: [])
+    dropped += exchange(&other.dropped, with: [])
+    looseEnds += exchange(&other.looseEnds, with: [])
+    aftermath += exchange(&other.aftermath, with: [])
+    byOwner.merge(&other.byOwner)
+  }
+}
+
+extension Node {
+  /// The graph that it is in just now, if it is live. That stays so only under the graph's lock.
+  final var graph: Graph? {
+    homeLock.withLock {
+      while let successor = home?.successor.value { home = successor }
+      return home.map { unsafeDowncast($0, to: Graph.self) }
+    }
+  }
+
+  /// Returns `nil` if it is not live.
+  @usableFromInline
+  final func lockGraph() -> Graph? {
+    while let graph {
       graph.lock.lock()
-      if !graph.isMerged { return graph }
+      if !graph.successor.isMade, homeLock.withLock({ home === graph }) { return graph }
       graph.lock.unlock()
     }
+    return nil
   }
 
-  /// The job is given the graph that the cell is in when its turn has come.
-  static func run(_ kind: Kind, at cell: Cell, _ job: @escaping (Graph) -> Void) {
-    locked(for: cell).runAndUnlock(kind) { job(structure.withLock { cell.graph }) }
+  /// For a node that is live.
+  final func withGraph<Result>(_ body: (Graph) -> Result) -> Result {
+    let graph = lockGraph()!
+    defer { graph.lock.unlock() }
+    return body(graph)
   }
 
-  /// For a box's cell that is being given a new result.
-  @usableFromInline
-  func mark(after cell: Cell) {
-    if plan.begin(at: Borrowed(cell)) {
-      cell.tellOutputs()
-      doneCount = 0
-    } else {
-      mark(after: CollectionOfOne(cell))
-    }
-  }
+  final var inputNodes: [Node] { inputs.map { $0.with { $0 } } }
 
-  /// For the cells of a dictionary's keys.
-  func mark(afterEach cells: [Cell]) {
-    plan.void()
-    mark(after: cells)
-  }
+  final var outputNodes: [Node] { outputs.map { $0.node.with { $0 } } }
+}
 
-  @inline(__always)
-  private func mark(after cells: some Sequence<Cell>) {
-    due.removeAll(keepingCapacity: due.count >= due.capacity / 8)
-    doneCount = 0
-    for cell in cells {
-      cell.tellOutputs()
-      cell.markOutputs(due: &due)
-    }
-    for index in due.indices.dropFirst() where due[index - 1].with({ $0.serial }) > due[index].with({ $0.serial }) {
-      return due.sort { $0.with(\.serial) < $1.with(\.serial) }
-    }
+/// Each node that can be reached, once, and the first too.
+func reachable(from first: Node, by neighbours: (Node) -> [Node]) -> [Node] {
+  var (found, seen, index) = ([first], Set([ObjectIdentifier(first)]), 0)
+  while index < found.count {
+    for next in neighbours(found[index]) where seen.insert(ObjectIdentifier(next)).inserted { found.append(next) }
+    index += 1
   }
-
-  /// Calls the subscribers of the marked outlets, in the order in which they were added, as far as that serial.
-  func callDue(before serial: Int = .max) {
-    while doneCount < due.count, due[doneCount].with({ $0.serial }) < serial {
-      let outlet = due[doneCount]
-      // A subscriber may have cancelled a later one, whose transforms cannot take this value.
-      if outlet.with({ $0.isWanted }) {
-        let last = outlet.with { Borrowed<Cell>($0) }
-        while let cell = plan.next() {
-          cell.with { $0.refresh() }
-          if cell == last { break }
-        }
-        guard outlet.with({ $0.pull(in: self) }) else { return handOverDue() }
-        outlet.with { $0.publish() }
-      } else {
-        plan.void()
-      }
-      doneCount &+= 1
-    }
-  }
-
-  /// They come before any other change, which would find them stale already.
-  private func handOverDue() {
-    let rest = Array(exchange(&due, with: [])[doneCount...])
-    merge(number: 0) {
-      $0.plan.void()
-      ($0.due, $0.doneCount) = (rest, 0)
-      $0.callDue()
-    }
-  }
-
-  /// Tells what lies after a source's cell that it will not change again.
-  func end(_ root: Cell) {
-    root.isEnded = true
-    var ended = [root]
-    while let cell = ended.popLast() {
-      (cell as? Outlet)?.closeIfEnded()
-      for output in cell.outputs.map({ $0.cell.with { $0 } }) where !output.isStale && !output.isEnded {
-        output.noteEndedInputs()
-        if output.isEnded { ended.append(output) }
-      }
-    }
-  }
+  return found
 }

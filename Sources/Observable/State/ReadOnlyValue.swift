@@ -1,11 +1,9 @@
-import Synchronization
-
 /// A value that can be read and followed, but not set: a box's own, a dictionary's for one key, or one that is derived
 /// from those.
 ///
 /// ```swift
 /// let (width, height) = (ObservableValue(2), ObservableValue(3))
-/// let label = width.combined(with: height) { $0 * $1 }.map { "area \($0)" }
+/// let label = ReadOnlyValue.computed { "area \(width.value * height.value)" }
 /// let token = label.events.subscribe { print($0) }
 /// // Prints "area 6"
 /// width <~ 4
@@ -13,60 +11,64 @@ import Synchronization
 /// token.cancel()
 /// ```
 ///
+/// Every result is computed from values that its inputs all had at one moment.
+///
 /// It keeps its boxes alive, and they do not keep it. While it is subscribed to or tracked, one change runs each
 /// transform behind it once, and all subscribers and readers share the result. Otherwise it keeps no result, costs its
 /// boxes nothing, and computes on each read. Transforms run under no lock, on the thread that delivers or reads, and
 /// should depend only on their arguments.
 public struct ReadOnlyValue<Value: Sendable>: Sendable {
   @usableFromInline
-  let formula: Formula
-  /// Keeps the sources alive.
+  let node: ValueNode<Value>
+  /// Keeps the stores alive, which the nodes do not.
   @usableFromInline
-  let sources: (any AnyObject & Sendable)?
-  /// For a source with a few maps after it, a read that needs no cells.
+  let stores: (any AnyObject & Sendable)?
+  /// That of the first store behind it.
   @usableFromInline
-  let shortcut: (read: @Sendable () -> Value, length: Int)?
-  /// For a source's own value, whose subscribers are the source's.
+  let backend: Backend
+  /// For a store's own value, whose subscribers are the store's.
   @usableFromInline
   let ownEvents: Events<Value>?
 
   @inlinable
-  init(
-    _ formula: Formula, sources: (any AnyObject & Sendable)?,
-    shortcut: (read: @Sendable () -> Value, length: Int)? = nil, ownEvents: Events<Value>? = nil
-  ) {
-    (self.formula, self.sources, self.shortcut, self.ownEvents) = (formula, sources, shortcut, ownEvents)
+  init(_ node: ValueNode<Value>, stores: (any AnyObject & Sendable)?, backend: Backend, ownEvents: Events<Value>? = nil)
+  {
+    (self.node, self.stores, self.backend, self.ownEvents) = (node, stores, backend, ownEvents)
   }
 
-  /// The current value. It sees each box behind it at one moment.
+  /// The current value.
+  ///
+  /// - Complexity: O(1) while it is followed and no change is under way.
+  @inlinable
   public var value: Value {
-    defer { extendLifetime(sources) }
-    guard let shortcut, shortcut.length == 0 || !formula.isLive.load(ordering: .relaxed) else {
-      return Reading.value(of: formula, as: Value.self)
-    }
-    let nested = NestedCall()
-    defer { nested.end() }
-    return shortcut.read()
+    defer { extendLifetime(stores) }
+    if let run = ComputedRun.current { return run.read(node) }
+    if node.isLeaf { return unsafeDowncast(node, to: LeafNode<Value>.self).latest }
+    var kept: Value?
+    node.readKeptResult { _ in kept = node.value }
+    return kept ?? node.freshResult
   }
 
   /// ``value``, read so that Observation sees it.
   public var tracked: Value {
-    Tracker.track(formula, sources: sources)
+    ObservationBridge.track(node, backend: backend)
     return value
   }
 
-  /// The current value, and then one for each change of a box behind it.
+  /// The current value, and then one for each change of an input.
   ///
-  /// Calls come one at a time, and the last agrees with ``value``. None mixes one box's old and new value.
+  /// Calls come one at a time, and the last agrees with ``value``. Changes share a call only in a batch, or when they race
+  /// with a `flatMap` or a computed value that is taking up another input.
   @inlinable
   public var events: Events<Value> {
     ownEvents
-      ?? Events { [formula, sources] sink, subscription in
-        Outlet.connect(formula, sources: sources, for: subscription) { listener, cell in
-          Sink { [cell = ValueCell<Value>.borrow(cell)] (_: Void) in
-            if listener.hasJoined { sink.call(cell.result()) }
+      ?? Events { [node, stores, backend] sink, subscription in
+        NodeSubscribers.connect(node, backend: backend, for: subscription) { listener in
+          Sink { [node = Borrowed<Node>(node)] (_: Void) in
+            if listener.hasJoined { sink.call(ValueNode<Value>.result(of: node)) }
           }
         }
+        extendLifetime(stores)
       }
   }
 
@@ -74,9 +76,17 @@ public struct ReadOnlyValue<Value: Sendable>: Sendable {
   public var values: ObserverStream<Value> { events.values() }
 }
 
-/// Keeps the sources of several values alive.
+extension ReadOnlyValue: CustomStringConvertible, CustomDebugStringConvertible {
+  /// The value.
+  public var description: String { String(describing: value) }
+
+  /// Who is subscribed to it, or to a value that is derived from it: each one's owner's type, delivery and backlog.
+  public var debugDescription: String { SubscriberRow.describe(self, node.describeSubscribers()) }
+}
+
+/// Keeps the stores of several values alive.
 @usableFromInline
-final class Sources: @unchecked Sendable {
+final class Stores: @unchecked Sendable {
   /// It changes only in `deinit`.
   private var parts: [(any AnyObject & Sendable)?]?
 

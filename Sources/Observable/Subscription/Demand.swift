@@ -56,10 +56,9 @@ final class Demand<Key: Hashable & Sendable>: SerialQueue, @unchecked Sendable {
     let listener = Listener()
     guard let registration = subscription.register(listener.guarding(sink), in: table) else { return }
     lock.lock()
-    runAndUnlock(.chore) { [self] in
-      listener.hasJoined = true
-      for key in observed.keys { registration.send((key, true) as Change) }
-    }
+    post(joinOf: listener, .chore) { [self] in for key in observed.keys { registration.send((key, true) as Change) } }
+    settleAndUnlock(.chore, by: Writer.current)
+    extendLifetime(listener)
   }
 
   /// `body` is to end the key.

@@ -7,11 +7,27 @@ final class Listener: @unchecked Sendable {
   /// Only jobs touch it.
   @usableFromInline @exclusivity(unchecked)
   var hasJoined: Bool = false
-  private let companion: Finally?
+  /// The handler holds the listener, so these are released when that is.
+  private var companions: [Finally] = []
 
-  /// The handler holds the listener, so the companion is released when that is.
-  init(keeping companion: Finally? = nil) { self.companion = companion }
+  @usableFromInline
+  init() {}
+
+  func keep(_ companion: Finally) { companions.append(companion) }
 
   @inlinable @inline(__always)
   func guarding<Value>(_ sink: Sink<Value>) -> Sink<Value> { Sink { if self.hasJoined { sink.call($0) } } }
+}
+
+extension SerialQueue {
+  /// Under the lock. If the handler is released first, the job is taken back, so none pile up behind a stuck one.
+  final func post(joinOf listener: Listener, _ kind: Kind, then first: @escaping () -> Void) {
+    let job = Job(
+      .plain { [weak listener] in
+        listener?.hasJoined = true
+        first()
+      })
+    post(job, kind, by: Writer.current)
+    listener.keep(Finally { [weak self] in _ = self.flatMap { queue in queue.lock.withLock { queue.takeBack(job) } } })
+  }
 }

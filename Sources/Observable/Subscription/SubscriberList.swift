@@ -11,6 +11,7 @@ struct SubscriberList<Key: Hashable & Sendable, Message, EveryKeyMessage>: ~Copy
   let everyKey: ObserverTable<EveryKeyMessage>
   private let lazyListings: LazyReference<Listings> = LazyReference()
   private let lazyDemand: LazyReference<Demand<Key>> = LazyReference()
+  @usableFromInline
   let backend: Backend
 
   @usableFromInline
@@ -43,12 +44,17 @@ struct SubscriberList<Key: Hashable & Sendable, Message, EveryKeyMessage>: ~Copy
     lazyDemand.value { Demand(backend: backend) }.connect(sink, for: subscription, watching: table, unkeyed: unkeyed)
   }
 
+  /// Stands for the source in the order of calls on the main actor.
+  var identity: ObjectIdentity { UInt(bitPattern: ObjectIdentifier(listings)) }
+
+  private var listings: Listings { lazyListings.value { Listings(backend: backend) } }
+
   /// Lets the source find the subscription, until that retires.
-  func list(
+  private func list(
     _ subscription: Subscription, at key: TableKey<Key> = .unkeyed, as traits: Subscription.Traits = .hearsValues
   ) {
     subscription.add(traits)
-    let listings = lazyListings.value { Listings(backend: backend) }
+    subscription.willHear(source: identity)
     // That table closes only when it is released, so it accepts this.
     let entry = Entry<Never>(observer: subscription.owner, attachment: subscription)
     subscription.add(listing: listings.table.add(entry, at: key).registration!)
@@ -90,18 +96,22 @@ struct SubscriberList<Key: Hashable & Sendable, Message, EveryKeyMessage>: ~Copy
 
   /// Waits until the handlers have had all that was sent so far.
   ///
-  /// - Parameter stages: The source's own queues. Without any, it waits for the sends that are under way.
-  nonisolated(nonsending) func drain(behind stages: [Latch.Stage]? = nil, isCancellable: Bool) async -> Bool {
+  /// - Parameters:
+  ///   - queue: The source's own, if it has one. Otherwise this waits for the sends that are under way.
+  ///   - derived: Gives what to wait for, for the subscribers of derived values.
+  nonisolated(nonsending) func drain(
+    behind queue: SerialQueue? = nil, isCancellable: Bool, derived: @escaping @Sendable () -> [Latch] = { [] }
+  ) async -> Bool {
     let sends =
-      stages != nil
-      ? nil
+      queue != nil
+      ? queue!.latch
       : Latch.held {
         table.holdDuringWalks($0)
         everyKey.holdDuringWalks($0)
       }
     let listings = lazyListings.value
     defer { listings?.forgetLatches() }
-    let latches = Latch.through((stages ?? [{ sends }])[...]) { listings?.latches ?? [] }
+    let latches = Latch.through([{ sends }]) { listings?.latches(and: derived()) ?? derived() }
     return await Latch.wait(for: latches, isCancellable: isCancellable)
   }
 
@@ -113,25 +123,36 @@ struct SubscriberList<Key: Hashable & Sendable, Message, EveryKeyMessage>: ~Copy
     subscription.registrations.contains { holds($0) } || lazyListings.value.map { subscription.isIn($0.table) } == true
   }
 
-  /// The `debugDescription` of a source, with a line for each live registration.
-  ///
-  /// - Parameter derived: The registrations of subscribers to values that are derived from it.
-  func describe(_ source: AnyObject, derived: [Row] = []) -> String {
+  /// The `debugDescription` of a source.
+  func describe(_ source: AnyObject, derived: [SubscriberRow] = []) -> String {
+    let rows = table.liveRows.map { ($0, "") } + everyKey.liveRows.map { ($0, "every key: ") }
+    return SubscriberRow.describe(
+      source, SubscriberRow.make(rows, of: lazyListings.value?.subscriptions() ?? []) + derived)
+  }
+}
+
+/// One line of a source's `debugDescription`.
+struct SubscriberRow {
+  private let text: String
+
+  /// Each row comes with what to call it if it has no key.
+  static func make(_ rows: [(Row, unkeyed: String)], of all: [Subscription]) -> [SubscriberRow] {
     var subscriptions: [ObjectIdentity: Subscription] = [:]
-    for subscription in lazyListings.value?.subscriptions() ?? [] {
+    for subscription in all {
       for registration in subscription.registrations { subscriptions[registration.identity] = subscription }
     }
-    func line(_ row: Row, unkeyed: String = "") -> String {
+    return rows.map { row, unkeyed in
       let subscription = subscriptions[row.registration.identity]
-      return (row.key.map { "key \(String(reflecting: $0.erased.base)): " } ?? unkeyed)
-        + (row.registration.owner.map { "owner \(type(of: $0)), " } ?? "no owner, ")
-        + (subscription?.traits.contains(.once) == true ? "once, " : "") + (subscription?.summary ?? "immediate")
+      return SubscriberRow(
+        text: (row.key.map { "key \(String(reflecting: $0.erased.base)): " } ?? unkeyed)
+          + (row.registration.owner.map { "owner \(type(of: $0)), " } ?? "no owner, ")
+          + (subscription?.traits.contains(.once) == true ? "once, " : "") + (subscription?.summary ?? "immediate"))
     }
-    let lines =
-      table.liveRows.filter { $0.registration.attachment == nil }.map { line($0) }
-      + everyKey.liveRows.map { line($0, unkeyed: "every key: ") } + derived.map { line($0) }
-    let heading = "\(type(of: source)) with \(lines.count) subscriber\(lines.count == 1 ? "" : "s")"
-    return ([heading] + lines).joined(separator: "\n  ")
+  }
+
+  static func describe(_ source: Any, _ rows: [SubscriberRow]) -> String {
+    let heading = "\(type(of: source)) with \(rows.count) subscriber\(rows.count == 1 ? "" : "s")"
+    return ([heading] + rows.map(\.text)).joined(separator: "\n  ")
   }
 }
 
@@ -148,8 +169,8 @@ private final class Listings: @unchecked Sendable {
   }
 
   /// Waits that begin together share one array, or a wait by each handler would take quadratic memory.
-  var latches: [Latch] {
-    var latches: [Latch] = []
+  func latches(and others: [Latch]) -> [Latch] {
+    var latches = others
     for subscription in subscriptions() where subscription.traits.contains(.hearsValues) {
       subscription.addLatches(to: &latches)
     }

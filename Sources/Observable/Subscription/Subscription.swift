@@ -4,6 +4,15 @@ import Synchronization
 @usableFromInline
 typealias Sink<Value> = Handler.Plain<Value>
 
+/// A subscription's place among the subscribers of a derived value, which no table or list keeps track of.
+protocol SourceLink: AnyObject, Sendable {
+  /// It wants no more values. This may be called again.
+  func leave()
+
+  /// Its last call has ended.
+  func retire()
+}
+
 /// All that belongs to one subscriber, unless its handler lies in a table by itself.
 ///
 /// It has a registration for each key or source, which passes values on. This class alone serves a handler that is called
@@ -45,6 +54,7 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
   @exclusivity(unchecked) private var ownRegistrations: [any Registration] = []
   /// Its entries in the sources' lists of subscriptions. Absent once it has retired.
   @exclusivity(unchecked) private var listings: [any Registration]? = []
+  @exclusivity(unchecked) private var ownLinks: [any SourceLink] = []
   /// Those listings whose keys its owner was unsubscribed from.
   @exclusivity(unchecked) private var unsubscribed: Set<ObjectIdentity> = []
   @exclusivity(unchecked) private var sourceStages: [Latch.Stage] = []
@@ -67,6 +77,8 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
 
   final var registrations: [any Registration] { lock.withLock { ownRegistrations } }
 
+  final var links: [any SourceLink] { lock.withLock { ownLinks } }
+
   // MARK: For mailboxes to override
 
   var isImmediate: Bool { true }
@@ -84,6 +96,9 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
   /// Opens when the handler has had all that was accepted so far. Absent if it has.
   var latchForHandler: Latch? { nil }
 
+  /// Whether it must be told of each source.
+  var keepsOrderOnMainActor: Bool { false }
+
   func willHear(source: ObjectIdentity) {}
 
   /// Nothing more is to be accepted. It is to ``retire()`` once no call waits or runs.
@@ -93,7 +108,9 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
   @usableFromInline
   func retire() {
     leaveSources()
-    for listing in lock.withLock({ listings.take() }) ?? [] { listing.cancel() }
+    let (listings, links) = lock.withLock { (self.listings.take(), exchange(&ownLinks, with: [])) }
+    for listing in listings ?? [] { listing.cancel() }
+    for link in links { link.retire() }
   }
 
   // MARK: Connecting
@@ -140,8 +157,16 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
   final var needsListing: Bool { hasOwner || !isImmediate || !traits.isDisjoint(with: [.once, .queuesInOperators]) }
 
   final func add(listing: any Registration) {
-    willHear(source: listing.tableIdentity)
     if lock.withLock({ listings?.append(listing) }) == nil { listing.cancel() }
+  }
+
+  final func add(link: any SourceLink) {
+    let (isLate, hasRetired) = lock.withLock {
+      if listings != nil { ownLinks.append(link) }
+      return (hasLeftSources, listings == nil)
+    }
+    if isLate { link.leave() }
+    if hasRetired { link.retire() }
   }
 
   final func add(_ traits: Traits) { traitBits.bitwiseOr(traits.rawValue, ordering: .relaxed) }
@@ -180,17 +205,18 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
   private func cancelIfUnsubscribed(after change: () -> Void) {
     let isOver = lock.withLock {
       change()
-      return !isConnecting && !unsubscribed.isEmpty && unsubscribed.count == listings?.count
+      return !isConnecting && !unsubscribed.isEmpty && ownLinks.isEmpty && unsubscribed.count == listings?.count
     }
     if isOver { cancel() }
   }
 
   /// What waits still arrives. Each caller cancels them all, so that none returns while another has yet to stop the calls.
   final func leaveSources() {
-    let registrations = lock.withLock {
+    let (registrations, links) = lock.withLock {
       hasLeftSources = true
-      return ownRegistrations
+      return (ownRegistrations, ownLinks)
     }
+    for link in links { link.leave() }
     for registration in registrations { registration.cancel() }
   }
 
@@ -222,7 +248,7 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
     return latches(behind: [calls] + (isCancelled ? [] : lock.withLock { sourceStages }))
   }
 
-  private func latches(behind earlier: [Latch.Stage]) -> [Latch] {
+  final func latches(behind earlier: [Latch.Stage]) -> [Latch] {
     let stages = earlier + lock.withLock { operatorStages }.reversed()
     return Latch.through(stages[...]) { [self] in latchForHandler.map { [$0] } ?? [] }
   }

@@ -1,53 +1,59 @@
-import Dispatch
 import Synchronization
 
-/// A job that waits.
+/// Orders the writes of different stores. Only a job that has to wait moves it on, so unrelated threads mostly just read it.
+///
+/// A write that read a stamp lower than a job's was not caused by that job's write, and so may count as the earlier one.
 @usableFromInline
-struct Job {
-  private static let count: Atomic<Int> = Atomic(0)
-
-  /// Rises through the whole process, so that two backlogs can be merged with each cause before its effects.
-  let number: Int
-  let generation: Int
-  let run: () -> Void
-
+enum Stamp {
   @usableFromInline
-  init(number: Int = nextNumber(), generation: Int, run: @escaping () -> Void) {
-    (self.number, self.generation, self.run) = (number, generation, run)
-  }
-
-  @usableFromInline
-  static func nextNumber() -> Int { count.add(1, ordering: .relaxed).newValue }
-}
-
-/// What one thread is doing with serial queues.
-@usableFromInline
-final class Writer: @unchecked Sendable {
-  private static let local: ThreadLocal<Writer> = ThreadLocal { Writer() }
-
-  @usableFromInline
-  static var current: Borrowed<Writer> { local.with(Borrowed.init) }
-
-  /// How many writes led to the job that this thread is running, or 0 if it is running none.
-  @usableFromInline @exclusivity(unchecked)
-  var generation: Int = 0
-  /// How many `modify` closures are running.
-  @usableFromInline @exclusivity(unchecked)
-  var modifyDepth: Int = 0
-  /// It has added to a full backlog of its own, which it should get back to.
-  @exclusivity(unchecked) var isBehind: Bool = false
-  let isWaiting: Atomic<Bool> = Atomic(false)
-  let bell: DispatchSemaphore = DispatchSemaphore(value: 0)
-
-  /// Whether a runner might be waiting for this thread, which brings that job, in a way that the library cannot see.
-  func isInsideCallback(bringing job: Job) -> Bool {
-    job.generation > 1 || modifyDepth > 0 || Nesting.depth > 0 || HandlerTask.currentHandler != nil
-  }
+  static let counter: Atomic<Int> = Atomic(1)
 
   @inlinable @inline(__always)
-  func run(generation: Int, _ job: () -> Void) {
-    let outer = exchange(&self.generation, with: generation)
-    job()
-    self.generation = outer
+  static var now: Int { counter.load(ordering: .sequentiallyConsistent) }
+
+  static func next() -> Int { counter.add(1, ordering: .sequentiallyConsistent).newValue }
+}
+
+/// The writes of one `withBatchedChanges`. Their jobs may not start until it has closed.
+@usableFromInline
+final class Batch: @unchecked Sendable {
+  private let endStamp: Atomic<Int> = Atomic(.max)
+  /// What it has written to. Only its own thread touches them.
+  var stores: [AnyObject] = []
+
+  /// Later than the stamps of all its writes.
+  var end: Int { endStamp.load(ordering: .acquiring) }
+
+  var isOpen: Bool { end == .max }
+
+  func close() { endStamp.store(Stamp.next(), ordering: .releasing) }
+}
+
+/// Work that waits in a ``SerialQueue``, whose lock guards it.
+@usableFromInline
+final class Job: @unchecked Sendable {
+  enum Work {
+    /// Runs with no lock held.
+    case plain(() -> Void)
+    /// Is given the queue under its lock, which it frees.
+    case locked((AnyObject) -> Void)
   }
+
+  /// Absent once it has begun, or has been taken back.
+  @exclusivity(unchecked) var work: Work?
+  let batch: Batch?
+  /// In a queue that may merge or split: its place in the order of writing, and what it is about.
+  let stamp: Int
+  let subject: AnyObject?
+  /// How many writes led to it, each from a handler of the one before.
+  @exclusivity(unchecked) var generation: Int = 0
+  /// It may not start until a job of another queue has run. That is running on the holder's thread, if there is one.
+  @exclusivity(unchecked) var isHeld: Bool = false
+  @exclusivity(unchecked) var holder: ObjectIdentifier?
+
+  init(_ work: Work, batch: Batch? = nil, stamp: Int = 0, subject: AnyObject? = nil) {
+    (self.work, self.batch, self.stamp, self.subject) = (work, batch, stamp, subject)
+  }
+
+  var awaitsItsBatch: Bool { batch?.isOpen ?? false }
 }

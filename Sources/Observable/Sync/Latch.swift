@@ -49,8 +49,6 @@ final class Latch: @unchecked Sendable {
 
   // MARK: Waiting for one
 
-  func keepUntilOpen(_ object: AnyObject) { addWaiter(makeTicket()) { extendLifetime(object) } }
-
   /// Returns when it is open or, if that is allowed, when the task is cancelled.
   nonisolated(nonsending) func suspend(isCancellable: Bool) async {
     let ticket = makeTicket()

@@ -28,9 +28,7 @@ struct TableStorage: ~Copyable, @unchecked Sendable {
 
   /// Lends the table, if there is one, without retaining it.
   @inlinable @inline(__always)
-  func withDispatchTable(_ body: (DispatchTable) -> Void) {
-    dispatchReference.storage.load(ordering: .acquiring)?._withUnsafeGuaranteedRef(body)
-  }
+  func withDispatchTable(_ body: (DispatchTable) -> Void) { dispatchReference.withValue(body) }
 
   init(backend: Backend) {
     #if CK_BACKEND

@@ -11,13 +11,13 @@ extension ObservableValue: @unchecked Sendable where Value: Sendable {
   /// The box, for those who may read and follow it but not set it.
   @inlinable
   public var readOnly: ReadOnlyValue<Value> {
-    ReadOnlyValue(store.formula, sources: store, shortcut: ({ [store] in store.read() }, 0), ownEvents: events)
+    ReadOnlyValue(store.leaf, stores: store, backend: store.subscribers.backend, ownEvents: events)
   }
 
   /// ``value``, read so that Observation sees it: in `withObservationTracking`, in `Observations`, or in a computed property
   /// of an `@Observable` class. Its `onChange` is called after the change, by the thread that delivers it.
   public var tracked: Value {
-    Tracker.track(store.formula, sources: store)
+    ObservationBridge.track(store.node, backend: store.subscribers.backend)
     return value
   }
 

@@ -17,7 +17,6 @@
 /// A writer whose change is queued usually returns at once. It waits if 1,024 are queued, or if the other thread has been
 /// delivering for a while, and it may then take that job over. Inside a handler it waits only for a limited time.
 ///
-/// - `value += 1` reads and then writes, so it is not atomic. ``modify(_:)`` is.
 /// - A property wrapper is a `var`, so a `Sendable` class holds its box in a `let` instead.
 /// - For a two-way binding, share one box. Two boxes that copy to each other can swap values for ever.
 @propertyWrapper
@@ -37,10 +36,27 @@ public final class ObservableValue<Value>: ObservableProtocol {
   /// The latest value. Setting it notifies, even if the new value is equal to the old.
   ///
   /// In a handler, this may be later than the change that is being delivered.
+  ///
+  /// A change in place, such as `value += 1` or `value.name = name`, is one atomic step. Reads inside it give the old value,
+  /// and other writers wait. A write that it makes itself stops the program with a message. So may one that comes while an
+  /// `async` mutating call is suspended: around an `await`, change a local copy and assign it.
   @inlinable
   public var value: Value {
     get { store.read() }
     set { store.write(newValue) }
+    // The accessor has no official name yet. Without it, the compiler would read and then write.
+    _modify {
+      store.lock.lock()
+      let writer = store.beginInPlace()
+      var draft = store.value
+      store.lock.unlock()
+      defer {
+        store.lock.lock()
+        store.endInPlace(writer)
+        store.commitAndUnlock(draft, by: Writer.current)
+      }
+      yield &draft
+    }
   }
 
   /// The same as ``value``.
@@ -48,6 +64,7 @@ public final class ObservableValue<Value>: ObservableProtocol {
   public var wrappedValue: Value {
     get { value }
     set { value = newValue }
+    _modify { yield &value }
   }
 
   /// The box itself, as `$name`.
@@ -56,7 +73,7 @@ public final class ObservableValue<Value>: ObservableProtocol {
   /// Changes the value in one atomic step, and notifies.
   ///
   /// Other writers wait while `body` runs, and readers get the old value. If `body` throws, nothing changes. Touching
-  /// this box inside `body` stops the program.
+  /// this box inside `body` stops the program. What `body` writes to other boxes is delivered when it has ended.
   @inlinable @discardableResult
   public func modify<Result, Failure>(_ body: (inout Value) throws(Failure) -> Result) throws(Failure) -> Result {
     try store.modify { value throws(Failure) in (try body(&value), true) }
@@ -76,7 +93,7 @@ public final class ObservableValue<Value>: ObservableProtocol {
     _ owner: AnyObject, options: ObservationOptions = [],
     block: @escaping @Sendable (_ newValue: Value, _ oldValue: Value) -> Void
   ) {
-    let listener = store.makeListener()
+    let listener = Listener()
     let entry = Entry<ValueStore<Value>.Change>(
       owner: owner, handler: Handler.Owned { if listener.hasJoined { block($1.new, $1.old) } })
     let handle = store.subscribers.table.add(entry)
@@ -104,12 +121,14 @@ public final class ObservableValue<Value>: ObservableProtocol {
   /// Ends all of the owner's subscriptions, those to derived values too, and drops their changes that have not been
   /// delivered yet. Given one of this box's tokens, it cancels that.
   public func unsubscribe(_ owner: AnyObject) {
-    store.stopIfModifying()
+    store.unsubscribeFromDerived(owner)
     store.subscribers.unsubscribe(owner)
   }
 
   /// How many subscriptions are live, with streams and those to derived values. Counting them takes O(*n* log *n*).
-  public var observerCount: Int { store.subscriberCount }
+  public var observerCount: Int {
+    store.derivedSubscribers.reduce(store.subscribers.table.count()) { $0 + $1.end.table.count() }
+  }
 
   /// Ends the subscriptions, once the changes so far have arrived. The box can still be read and written, and a new
   /// subscription gets the value and then ends.
@@ -118,7 +137,7 @@ public final class ObservableValue<Value>: ObservableProtocol {
   /// Finishes, and returns as ``drain()`` does, but even in a cancelled task.
   public nonisolated(nonsending) func finishAndWait() async {
     finish()
-    _ = await store.subscribers.drain(behind: store.stages, isCancellable: false)
+    _ = await store.subscribers.drain(behind: store, isCancellable: false, derived: store.latchesOfDerived)
   }
 
   /// Returns when the handlers of the box and of its derived values have had every change so far. Streams are not waited for.
@@ -126,7 +145,7 @@ public final class ObservableValue<Value>: ObservableProtocol {
   /// - Returns: `false` if the task is cancelled, or if a handler was left out since it is itself waiting for the caller.
   @discardableResult
   public nonisolated(nonsending) func drain() async -> Bool {
-    await store.subscribers.drain(behind: store.stages, isCancellable: true)
+    await store.subscribers.drain(behind: store, isCancellable: true, derived: store.latchesOfDerived)
   }
 }
 
@@ -144,10 +163,13 @@ extension ObservableValue where Value: Equatable {
   }
 }
 
-extension ObservableValue: CustomDebugStringConvertible {
+extension ObservableValue: CustomStringConvertible, CustomDebugStringConvertible {
+  /// The value.
+  public var description: String { String(describing: value) }
+
   /// Who is subscribed: each one's owner's type, delivery and backlog.
   public var debugDescription: String {
-    store.subscribers.describe(self, derived: store.outlets.flatMap { $0.table.liveRows })
+    store.subscribers.describe(self, derived: store.lazyNode.value?.describeSubscribers() ?? [])
   }
 }
 

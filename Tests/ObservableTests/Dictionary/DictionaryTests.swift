@@ -76,7 +76,7 @@ struct DictionaryTests {
 
   /// The graph is behind the dictionary when it first needs the second key.
   @Test(arguments: Backend.available)
-  func aKeyThatIsFollowedLateIsSeenAsItWasThen(_ backend: Backend) {
+  func aKeyThatIsFollowedLateIsOfOneMomentWithTheOthers(_ backend: Backend) {
     let (stock, gate, log) = (ObservableDictionary(["a": 0, "b": 0], backend: backend), Gate(), Log<[Int?]>())
     let pair = stock.value(for: "a").flatMap { first in
       if first == 1 { gate.pass() }
@@ -90,7 +90,8 @@ struct DictionaryTests {
     for value in 2...3 { stock.modify { $0.replaceAll(with: ["a": value, "b": value]) } }
     for _ in 0..<2 { gate.open() }
     for worker in [writer, reader] { worker.join() }
-    #expect(log.value == (0...3).map { [$0, $0] })
+    // The changes that race with the switch share its call.
+    #expect(log.value == [[0, 0], [3, 3]])
     token.cancel()
   }
 

@@ -34,7 +34,7 @@ struct GraphTests {
   }
 
   @Test(arguments: Backend.available)
-  func subscribersOfABoxAndOfItsDerivedValuesAreCalledInTheOrderOfAdding(_ backend: Backend) {
+  func aBoxsOwnSubscribersComeFirstAndThenThoseOfDerivedValuesInTheOrderOfAdding(_ backend: Backend) {
     let (box, log, owner) = (ObservableValue(0, backend: backend), Log<Int>(), Ear())
     let (near, far) = (box.map { $0 }, box.map { $0 }.map { $0 })
     var tokens: [ObserverToken] = []
@@ -43,7 +43,7 @@ struct GraphTests {
       if index == 4 { box.subscribe(owner) { _, _ in log.add(-1) } }
     }
     for value in 1...2 { box.value = value }
-    #expect(log.value == [0, 1, 2, 3, 4, -1, 5, 6, 0, 1, 2, 3, 4, -1, 5, 6])
+    #expect(log.value == [0, 3, -1, 1, 2, 4, 5, 6, 0, 3, -1, 1, 2, 4, 5, 6])
     #expect(box.observerCount == 8 && box.debugDescription.contains("with 8 subscribers"))
     extendLifetime((tokens, owner))
   }
@@ -52,7 +52,7 @@ struct GraphTests {
   func aSubscriberThatIsCancelledFirstIsSkippedWithItsTransform(_ backend: Backend) {
     let (box, later, log) = (ObservableValue<Int?>(1, backend: backend), Log<ObserverToken>(), Log<Int>())
     let first = box.map { $0 == nil }.events.subscribe { if $0 { later.value = [] } }
-    later.value = [box.map { $0! }.events.subscribe(log.add), box.events.subscribe { log.add(-$0!) }]
+    later.value = [box.map { $0! }.events.subscribe(log.add), box.map { -$0! }.events.subscribe(log.add)]
     for value in [2, nil, 3] { box.value = value }
     #expect(log.value == [1, -1, 2, -2])
     first.cancel()

@@ -1,4 +1,3 @@
-import CSandbox
 import Foundation
 import Observable
 import Observation
@@ -6,9 +5,6 @@ import TestSupport
 import Testing
 
 struct ObservationTests {
-  static let racing: ConditionTrait = .disabled(
-    if: sandbox_is_sanitized(), "Observation leaks a watch that is told in the moment in which it begins")
-
   @Test func anEqualResultWakesNobodyEvenIfNothingKeepsTheValue() {
     let (box, wakes) = (ObservableValue(1), Locked(0))
     withObservationTracking({ _ = box.map { $0 > 9 }.removeDuplicates().tracked }, onChange: { wakes.increment() })
@@ -18,7 +14,7 @@ struct ObservationTests {
     #expect(wakes.value == 1)
   }
 
-  @Test(racing, arguments: [false, true])
+  @Test(arguments: [false, true])
   func aWriteBeforeObservationHasBegunToWatchIsNotMissed(isDerived: Bool) async {
     let (box, woken) = (ObservableValue(1), TaskGate())
     withObservationTracking(
@@ -28,6 +24,32 @@ struct ObservationTests {
       }, onChange: woken.open)
     await woken.pass()
     #expect(box.value == 2)
+  }
+
+  @Test func aWatchThatIsToldEarlyIsToldOnceAndLeavesNothing() async {
+    let (census, wakes) = (Census(), Locked(0))
+    let boxes = [ObservableValue(0), ObservableValue(0)]
+    for _ in 0..<200 {
+      let (member, woken) = (census.member(), TaskGate())
+      withObservationTracking {
+        for box in boxes { box.value = box.tracked + 1 }
+      } onChange: {
+        member.touch()
+        wakes.increment()
+        woken.open()
+      }
+      await woken.pass()
+    }
+    #expect(await soon { census.alive == 0 })
+    #expect(wakes.value == 200)
+    extendLifetime(boxes)
+  }
+
+  @Test func aRowIsWokenWithoutRunningItsTransform() {
+    let (list, wakes) = (ObservableValue([1]), Locked(0))
+    withObservationTracking({ _ = list.map { $0[0] }.tracked }, onChange: { wakes.increment() })
+    list.value = []
+    #expect(wakes.value == 1)
   }
 
   @Test func aTrackedValueIsComputedOnlyWhileItIsWatched() {
@@ -54,7 +76,7 @@ struct ObservationTests {
   }
 
   @available(macOS 26, iOS 26, tvOS 26, watchOS 26, visionOS 26, *)
-  @Test(racing) func observationsEndOnTheLastValueOfAnotherThread() async {
+  @Test func observationsEndOnTheLastValueOfAnotherThread() async {
     for _ in 0..<100 {
       let box = ObservableValue(0)
       var writer: Worker?
