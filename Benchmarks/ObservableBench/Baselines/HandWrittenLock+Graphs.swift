@@ -26,9 +26,20 @@ extension HandWrittenLock {
     }
   }
 
+  static func batch() -> Workload {
+    graph(subscribers: 1, setsBoth: true) { left, right, subscribers in call(subscribers, Graphs.add(left, right)) }
+  }
+
+  static func keptSum() -> Workload {
+    let (tally, sum) = (Tally(), Guarded(1000))
+    return Values.workload(tally) { _ in tally.add(sum.state.withLock { $0 }) }
+  }
+
   /// Writes and reads both values under one lock, and computes after it.
   @inline(__always)
-  private static func graph(subscribers count: Int, _ update: @escaping (Int, Int, [ValueSubscriber]) -> Void)
+  private static func graph(
+    subscribers count: Int, setsBoth: Bool = false, _ update: @escaping (Int, Int, [ValueSubscriber]) -> Void
+  )
     -> Workload
   {
     let tally = Tally()
@@ -36,6 +47,7 @@ extension HandWrittenLock {
     return Values.workload(tally) { operation in
       let (left, right, subscribers) = model.state.withLock { state in
         state.left = operation
+        if setsBoth { state.right = operation }
         return state
       }
       update(left, right, subscribers)

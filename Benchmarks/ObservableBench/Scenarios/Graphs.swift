@@ -5,7 +5,9 @@ enum Graphs {
   /// Returns the values to subscribe to, once for each time that they are named.
   private typealias Graph = (_ left: ReadOnlyValue<Int>, _ right: ReadOnlyValue<Int>) -> [ReadOnlyValue<Int>]
 
-  static var scenarios: [Scenario] { [chain, pair(subscribers: 1), maps, pair(subscribers: 100), ladder] }
+  static var scenarios: [Scenario] {
+    [chain, pair(subscribers: 1), maps, pair(subscribers: 100), ladder, computed, batch, read]
+  }
 
   // The transforms of both sides. They are real calls, or the optimiser would fold a hand-written graph into one sum.
 
@@ -45,6 +47,38 @@ enum Graphs {
         }
         return [left.combined(with: right) { add($0, $1) }]
       })
+  }
+
+  private static var computed: Scenario {
+    scenario(
+      "computed", "a computed value that reads it and another", sum: { $0 + 1 },
+      byHand: { HandWrittenLock.pair(subscribers: 1) },
+      graph: { left, right in [.computed { add(left.value, right.value) }] })
+  }
+
+  private static var batch: Scenario {
+    Scenario(
+      name: "derived-batch", summary: "set two ObservableValues in one batch, behind their combination",
+      expectedSum: { 2 * $0 },
+      library: { backend, _, _ in
+        let (left, right, tally) = (ObservableValue(0, backend: backend), ObservableValue(0, backend: backend), Tally())
+        left.combined(with: right) { add($0, $1) }.events.subscribe { tally.add($0) }.detach()
+        return Values.workload(tally) { operation in
+          withBatchedChanges { (left.value, right.value) = (operation, operation) }
+        }
+      }, baselines: [.lock: { _, _ in HandWrittenLock.batch() }])
+  }
+
+  private static var read: Scenario {
+    Scenario(
+      name: "derived-read", summary: "read the sum of 1,000 ObservableValues, which has a subscriber",
+      expectedSum: { _ in 1000 },
+      library: { backend, _, _ in
+        let boxes = (0..<1000).map { _ in ObservableValue(1, backend: backend).readOnly }
+        let (sum, tally) = (ReadOnlyValue.combining(boxes).map { $0.reduce(0, +) }, Tally())
+        sum.events.subscribe { _ in }.detach()
+        return Values.workload(tally) { _ in tally.add(sum.value) }
+      }, baselines: [.lock: { _, _ in HandWrittenLock.keptSum() }])
   }
 
   private static func scenario(

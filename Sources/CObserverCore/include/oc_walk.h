@@ -63,27 +63,6 @@ OC_INLINE oc_node *oc_walk_node(oc_walk walk, intptr_t index) {
   return __atomic_load_n(&walk.nodes[index], __ATOMIC_RELAXED);
 }
 
-// In a table too large for the cache, a walk waits for memory at each step. This starts on the first three
-// steps early.
-OC_INLINE void oc_prefetch_key(oc_table *table, uint64_t low, uint64_t high) {
-  oc_walk walk = oc_push_frame((uintptr_t)table);
-  oc_section_begin(walk.thread);
-  oc_map *map = OC_LOAD(table->map);
-  oc_bucket *bucket = map != NULL ? OC_LOAD(map->slots[oc_hash(low, high) & map->slot_mask]) : NULL;
-  if (bucket != NULL)
-    __builtin_prefetch(OC_LOAD(bucket->list));
-  oc_walk_end(oc_pin(walk, NULL, NULL));
-}
-
-// And this fetches the first nodes and their closures side by side.
-OC_INLINE void oc_prefetch_handlers(oc_walk walk) {
-  for (intptr_t index = 0; index < walk.count && index < 16; index++) {
-    oc_node *node = oc_walk_node(walk, index);
-    __builtin_prefetch(node); // It may begin on another cache line than its handler.
-    __builtin_prefetch(oc_handler_of(node)->context);
-  }
-}
-
 oc_walk oc_walk_next_key(oc_table *table, oc_walk walk);
 
 OC_INLINE void *oc_walk_box(oc_walk walk) {

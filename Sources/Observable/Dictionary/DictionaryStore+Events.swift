@@ -9,20 +9,37 @@ extension DictionaryStore {
     init(_ sink: Sink<Value?>) { self.sink = sink }
   }
 
-  func events(key: Key) -> Events<Value?> {
-    Events { [self] sink, subscription in
+  private struct OneKey: EventSource {
+    let store: DictionaryStore
+    let key: Key
+
+    func connect(_ sink: Sink<Value?>, for subscription: Subscription) {
+      let listener = Listener()
+      subscription.add(sourceStage: store.stage)
+      let registration = store.subscribers.connect(listener.guarding(sink), at: .exact(key), for: subscription)
+      store.join(listener, registration, fallback: sink, read: { store.contents[key] }, send: { $0.send($1) })
+    }
+
+    /// With many keys, a write waits for memory at each closure on its way. So once a plain handler has joined, it lies in the
+    /// table by itself. `dictionary-write-10` in the benchmark shows the gain.
+    func addAlone(_ entry: Entry<Value?>) -> Handle? {
+      guard let sink = entry.plain else { return nil }
       let (listener, handler) = (Listener(), Kept(sink))
-      subscription.add(sourceStage: stage)
       let guarded = listener.guarding(Sink<Value?> { handler.sink.call($0) })
-      join(listener, subscribers.connect(guarded, at: .exact(key), for: subscription), fallback: sink) {
-        contents[key]
+      let handle = store.subscribers.table.add(Entry(attachment: store.sharedStage, handler: guarded), at: .exact(key))
+      store.join(listener, handle.registration, fallback: sink) {
+        store.contents[key]
       } send: { [weak handler] registration, value in
-        // With the guard out of the way, a write has less to fetch from memory for each subscriber.
         if let sink = handler?.sink { registration.shortenHandler(to: Handler(sink)) }
         registration.send(value)
       }
+      return handle
     }
   }
+
+  func events(key: Key) -> Events<Value?> { Events(OneKey(store: self, key: key)) }
+
+  private var sharedStage: SourceStage { lazyStage.value { SourceStage(stage) } }
 
   var changes: Events<Changes> {
     Events { [self] sink, subscription in

@@ -18,6 +18,7 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
   /// How many subscribers of every key there are. Without any, a write makes no array.
   @usableFromInline
   let everyKeyCount: Counter = Counter()
+  let lazyStage: LazyReference<SourceStage> = LazyReference()
 
   // The lock guards these.
   @usableFromInline @exclusivity(unchecked)
@@ -109,8 +110,6 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
 
   @inlinable @inline(__always)
   func writeAndUnlock(_ new: Value?, at key: Key, by writer: Borrowed<Writer>) {
-    // It speeds up `dictionary-write-1` in the benchmark. A small table is in the cache anyway.
-    if contents.count > 2000 { subscribers.table.prefetch(key: key) }
     let (old, storedKey) = storeUnderLock(new, at: key)
     guard old != nil || new != nil else { return lock.unlock() }
     let change = Changes.Change(key: key, oldValue: old, newValue: new)
@@ -199,7 +198,7 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
   func send(_ changes: some Collection<Changes.Change>) {
     for (index, change) in changes.enumerated() {
       place = index
-      subscribers.table.send(change.newValue, key: change.key, prefetching: true)
+      subscribers.table.send(change.newValue, key: change.key)
     }
     if _slowPath(!gatherers.isEmpty) { callGatherers(of: Array(changes)) }
     if everyKeyCount.value.load(ordering: .relaxed) > 0 { subscribers.everyKey.send(Changes(Array(changes))) }

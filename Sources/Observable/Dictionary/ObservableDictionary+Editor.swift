@@ -27,12 +27,16 @@ extension ObservableDictionary {
     @usableFromInline
     var log: ChangeLog<Key, Value> = ChangeLog()
     /// How many keys there are.
-    public private(set) var count: Int
-
+    @inlinable
+    public var count: Int { keyCount }
     @usableFromInline
-    init(_ store: DictionaryStore<Key, Value>, count: Int) { (self.store, self.count) = (store, count) }
+    var keyCount: Int
+
+    @inlinable
+    init(_ store: DictionaryStore<Key, Value>, count: Int) { (self.store, keyCount) = (store, count) }
 
     /// A key's value. Setting `nil` removes the key.
+    @inlinable
     public subscript(key: Key) -> Value? {
       get { log.entries[key].map { $0.newValue } ?? store.lock.withLock { store.contents[key] } }
       // The accessor has no official name yet. With a setter, each append to an array would copy it.
@@ -44,6 +48,7 @@ extension ObservableDictionary {
     }
 
     /// A key's value, or that default if it has none.
+    @inlinable
     public subscript(key: Key, default defaultValue: @autoclosure () -> Value) -> Value {
       get { self[key] ?? defaultValue() }
       _modify {
@@ -72,17 +77,19 @@ extension ObservableDictionary {
     }
 
     /// Leaves the key removed.
-    private mutating func take(_ key: Key) -> Value? {
+    @inlinable
+    mutating func take(_ key: Key) -> Value? {
       let value = self[key]
       log.record(ChangeLog.Change(key: key, oldValue: value, newValue: nil))
-      if value != nil { count -= 1 }
+      if value != nil { keyCount -= 1 }
       return value
     }
 
-    private mutating func put(_ value: Value?, at key: Key) {
+    @inlinable
+    mutating func put(_ value: Value?, at key: Key) {
       guard value != nil else { return }
       log.record(ChangeLog.Change(key: key, oldValue: nil, newValue: value))
-      count += 1
+      keyCount += 1
     }
   }
 }

@@ -79,8 +79,16 @@ public final class ObserverToken: Sendable {
   /// - Returns: `false` if the task is cancelled, or if the handler is itself waiting for the caller.
   @discardableResult
   public nonisolated(nonsending) func drain() async -> Bool {
-    let latches = subscription?.latchesFromSources ?? Latch.heldDuringCalls(of: registrations).map { [$0] } ?? []
+    let latches =
+      subscription?.latchesFromSources
+      ?? [Latch.heldDuringCalls(of: registrations), sourceStage?.stage()]
+      .compactMap(\.self)
     return await Latch.wait(for: latches, isCancellable: true)
+  }
+
+  /// Absent once it is cancelled.
+  private var sourceStage: SourceStage? {
+    handle.registration.flatMap { $0.attachment.flatMap($0.attachIfLive) as? SourceStage }
   }
 
   /// Lets the subscription outlive this token, until its source finishes or is released. ``cancel()`` still works.
@@ -105,6 +113,13 @@ public final class ObserverToken: Sendable {
     cancelsOnRelease.store(true, ordering: .relaxed)
     tokens.append(self)
   }
+}
+
+/// The attachment of a handler that lies by itself in the table of a source with a queue. Its token waits for that too.
+final class SourceStage {
+  let stage: Latch.Stage
+
+  init(_ stage: @escaping Latch.Stage) { self.stage = stage }
 }
 
 extension ObserverToken: Hashable {

@@ -45,7 +45,7 @@ final class ActorMailbox<Place: Actor, Value: Sendable>: Mailbox<Value>, ReadyMa
 
   @usableFromInline
   override func retire() {
-    Teardown.release(&handler)
+    Teardown.release { handler.take() }
     super.retire()
   }
 

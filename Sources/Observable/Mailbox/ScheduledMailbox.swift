@@ -59,7 +59,7 @@ final class ScheduledMailbox<Value: Sendable>: Mailbox<Value>, @unchecked Sendab
 
   @usableFromInline
   override func retire() {
-    Teardown.release(&handler)
+    Teardown.release { handler.take() }
     super.retire()
   }
 

@@ -21,6 +21,13 @@ final class Teardown {
     }
   }
 
+  /// For a closure. Passed in place to a generic function, that would be copied, and released only after the call.
+  @inline(__always)
+  static func release<Garbage>(taking take: () -> Garbage) {
+    var garbage = Optional(take())
+    release(&garbage)
+  }
+
   @inline(never)
   private func postpone(_ garbage: some Any) { postponed.append(garbage) }
 

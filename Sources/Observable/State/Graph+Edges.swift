@@ -19,6 +19,7 @@ extension Graph {
   func addEdge(from input: Node, to node: Node) {
     node.membership.places.append(input.outputs.count)
     input.outputs.append((Borrowed(node), node.inputs.count))
+    input.soleOutput = input.outputs.count == 1 ? Borrowed(node) : nil
     node.inputs.append(Borrowed(input))
     if node.membership.subscriberCount > 0 { changeSubscriberCount(of: input, by: 1) }
     if input.membership.openCount > 0 { changeOpenCount(of: node, by: 1) }
@@ -47,6 +48,7 @@ extension Graph {
       input.outputs[place] = last
       last.node.with { $0.membership.places[last.slot] = place }
     }
+    input.soleOutput = input.outputs.count == 1 ? input.outputs[0].node : nil
     if input.outputs.count < input.outputs.capacity / 8 {
       input.outputs = ContiguousArray(input.outputs.lazy.map(\.self))
     }

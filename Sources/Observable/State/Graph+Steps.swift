@@ -72,8 +72,9 @@ extension Graph {
     while index < nodes.count, nodes[index &- 1].with({ $0.order }) <= nodes[index].with({ $0.order }) { index &+= 1 }
     if index < nodes.count { nodes.sort { $0.with(\.order) < $1.with(\.order) } }
     index = 0
+    let scope = GraphScope.forSteps
     while index < nodes.count {
-      nodes[index].with { if $0.order > 0 { $0.attend() } }
+      nodes[index].with { if $0.order > 0 { $0.attend(in: scope) } }
       index &+= 1
     }
     let graph = lockCurrentGraph()
@@ -91,8 +92,9 @@ extension Graph {
       index &+= 1
     }
     if _slowPath(!dropped.isEmpty) { releaseDropped() }
-    nodes.removeAll(keepingCapacity: nodes.capacity <= max(nodes.count * 8, 16))
-    if due.capacity == 0 { swap(&due, &nodes) }
+    guard due.capacity == 0, nodes.capacity <= max(nodes.count * 8, 16) else { return }
+    nodes.removeAll(keepingCapacity: true)
+    swap(&due, &nodes)
   }
 
   @inline(__always)

@@ -124,6 +124,11 @@ extension Node {
   /// Returns `nil` if it is not live.
   @usableFromInline
   final func lockGraph() -> Graph? {
+    // Trying a lock keeps to no order, and spares a second look.
+    if let graph = homeLock.withLock({ home?.lock.tryLock() == true ? home : nil }) {
+      if _fastPath(!graph.successor.isMade) { return unsafeDowncast(graph, to: Graph.self) }
+      graph.lock.unlock()
+    }
     while let graph {
       graph.lock.lock()
       if !graph.successor.isMade, homeLock.withLock({ home === graph }) { return graph }

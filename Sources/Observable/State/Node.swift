@@ -35,10 +35,13 @@ class Node: @unchecked Sendable {
   @usableFromInline
   typealias Computation = (Borrowed<Node>) -> Bool
 
-  /// A closure in an optional tuple would be wrapped anew for each call in a debug build.
-  private struct Recipe {
-    let declared: [Node]
-    let compute: Computation
+  /// A borrowing method calls the closure without retaining it.
+  private struct Recipe: ~Copyable {
+    var declared: [Node]
+    var computation: Computation
+
+    @inline(__always)
+    borrowing func compute(_ node: Borrowed<Node>) -> Bool { computation(node) }
   }
 
   /// Any thread may ask this, unlike its kind.
@@ -61,6 +64,19 @@ class Node: @unchecked Sendable {
   /// What that was when it was last computed.
   @exclusivity(unchecked) final var computedAt: Int = -1
 
+  /// Shortcuts for a node that has just one, since looking into an array doubles the time for each step. They save a third of
+  /// `derived-chain-10` and a quarter of `derived-maps-100`. A node whose inputs can change never has the first.
+  @usableFromInline
+  let soleInput: Borrowed<Node>?
+  @exclusivity(unchecked) final var soleOutput: Borrowed<Node>?
+
+  /// Nodes that are due are seen to in this order. With 0, there is nothing to see to.
+  let order: Int
+  /// What it needs before any closure has run, and how it is computed. They change only in `deinit`.
+  @exclusivity(unchecked) private var recipe: Recipe
+  /// The graph's lock guards it.
+  @exclusivity(unchecked) final var membership: Membership = Membership()
+
   /// The runner reads these freely, so while a node is live only the runner changes them, under the graph's lock.
   @usableFromInline @exclusivity(unchecked)
   final var inputs: ContiguousArray<Borrowed<Node>> = []
@@ -70,17 +86,11 @@ class Node: @unchecked Sendable {
   @exclusivity(unchecked) final var barrier: Int = 0
   /// How often it has become live.
   @exclusivity(unchecked) final var adoptionCount: Int = 0
-  /// Nodes that are due are seen to in this order. With 0, there is nothing to see to.
-  let order: Int
-  /// What it needs before any closure has run, and how it is computed. They change only in `deinit`.
-  @exclusivity(unchecked) private var recipe: Recipe?
 
   /// Guards `home`, and is taken after any other lock.
   let homeLock: Lock = Lock()
   /// Its graph, or one that has been merged into that. Absent unless it is live.
   @exclusivity(unchecked) final var home: SerialQueue?
-  /// The graph's lock guards it.
-  @exclusivity(unchecked) final var membership: Membership = Membership()
 
   /// Under its graph's lock, or under that of the graph that it would be in.
   @usableFromInline
@@ -88,17 +98,21 @@ class Node: @unchecked Sendable {
 
   @usableFromInline
   init(_ kind: Kind, declared: [Node] = [], order: Int = 0, compute: @escaping Computation = { _ in true }) {
-    (self.kind, isLeaf, self.order, recipe) = (kind, kind == .leaf, order, Recipe(declared: declared, compute: compute))
+    (self.kind, isLeaf, self.order) = (kind, kind == .leaf, order)
+    soleInput = declared.count == 1 && kind != .leaf && kind != .flatMap ? Borrowed(declared[0]) : nil
+    recipe = Recipe(declared: declared, computation: compute)
   }
 
-  deinit { Teardown.release(&recipe) }
+  deinit {
+    Teardown.release { (exchange(&recipe.declared, with: []), exchange(&recipe.computation, with: { _ in true })) }
+  }
 
-  final var declared: [Node] { recipe!.declared }
+  final var declared: [Node] { recipe.declared }
 
   /// Under the graph's lock. It differs whenever the kept result may.
   final var version: (Int, Int) { (adoptionCount, changedAt) }
 
-  final var computation: Computation { recipe!.compute }
+  final var computation: Computation { recipe.computation }
 
   // MARK: For subclasses
 
@@ -118,7 +132,7 @@ class Node: @unchecked Sendable {
   func runBody(in scope: any Scope) -> Bool { true }
 
   /// For a node that is due, in its turn. No lock is held.
-  func attend() {}
+  func attend(in scope: any Scope) {}
 
   /// A leaf's store.
   var source: AnyObject? { nil }
@@ -135,26 +149,22 @@ class Node: @unchecked Sendable {
 
   // MARK: Marking
 
-  /// For a leaf that has been given a new result. Adds the ends after it to `due`, nearest first.
+  /// For a leaf that has been given a new result. Adds the ends after it to `due`.
   @inline(__always)
   final func markOutputs(due: inout ContiguousArray<Borrowed<Node>>) {
     var (next, last): (Borrowed<Node>?, Borrowed<Node>) = (Borrowed(self), Borrowed(self))
     link = nil
     while let current = next {
-      current.with { node in
-        var index = 0  // A range would allocate in a debug build.
-        while index < node.outputs.count {
-          node.outputs[index].node.with { output in
-            guard !exchange(&output.isStale, with: true) else { return }
-            guard output.kind != .end else { return output.pin(in: &due) }
-            output.link = nil
-            last.with { $0.link = Borrowed(output) }
-            last = Borrowed(output)
-          }
-          index &+= 1
+      var index = 0  // A range would allocate in a debug build.
+      while index < current.with({ $0.outputs.count }) {
+        if let fork = current.with({ $0.outputs[index].node }).markLine(due: &due) {
+          fork.with { $0.link = nil }
+          last.with { $0.link = fork }
+          last = fork
         }
-        next = node.link
+        index &+= 1
       }
+      next = current.with { $0.link }
     }
   }
 
@@ -172,7 +182,7 @@ class Node: @unchecked Sendable {
   final func pull(in scope: any Scope, isProbe: Bool = false) -> Outcome {
     guard isStale else { return .isCurrent }
     guard enter(from: nil, isBehindAFilter: !isProbe, in: scope) else { return .mustWait }
-    var next: Borrowed<Node>? = Borrowed(self)
+    var next = isProbe ? Borrowed(self) : pullLine()
     while let current = next {
       let outcome = current.with { $0.step(in: scope, next: &next) }
       guard outcome == .isCurrent else {
@@ -181,6 +191,35 @@ class Node: @unchecked Sendable {
       }
     }
     return .isCurrent
+  }
+
+  /// The same steps for a line of sole inputs, with nothing to decide on the way. Returns where to go on, if it begins with a
+  /// node that is stale.
+  @inline(__always)
+  private func pullLine() -> Borrowed<Node>? {
+    var first = Borrowed(self)
+    while true {
+      guard let input = first.with({ $0.soleInput }), input.with({ $0.cursor < 0 }) else { return first }
+      guard input.with({ $0.isStale }) else { break }
+      input.with { ($0.link, $0.cursor, $0.isBehindAFilter) = (first, 0, true) }
+      first = input
+    }
+    var (next, newest): (Borrowed<Node>?, Int) = (first, first.with { $0.soleInput!.with { $0.changedAt } })
+    while let current = next {
+      current.with { node in
+        node.newestInput = newest
+        node.computeIfDue()
+        (node.isStale, node.cursor, next, newest) = (false, -1, node.link, node.changedAt)
+      }
+    }
+    return nil
+  }
+
+  @inline(__always)
+  private func computeIfDue() {
+    guard newestInput > computedAt else { return }
+    if kind == .end || recipe.compute(Borrowed(self)) { changedAt = newestInput }
+    computedAt = newestInput
   }
 
   @inline(never)
@@ -225,21 +264,34 @@ class Node: @unchecked Sendable {
       newestInput = max(newestInput, input.with { $0.changedAt })
       slot &+= 1
     }
-    if newestInput > computedAt {
-      if _slowPath(kind == .computed) {
-        guard runBody(in: scope) else { return .mustWait }
-        changedAt = newestInput
-      } else if kind == .end || recipe.unsafelyUnwrapped.compute(Borrowed(self)) {
-        changedAt = newestInput
-      }
-      computedAt = newestInput
+    if _slowPath(kind == .computed), newestInput > computedAt {
+      guard runBody(in: scope) else { return .mustWait }
+      (changedAt, computedAt) = (newestInput, newestInput)
     }
+    computeIfDue()
     (isStale, cursor, next) = (false, -1, link)
     return .isCurrent
   }
 
   @inline(__always)
   final func mayGoOn(in scope: any Scope) -> Bool { barrier == 0 || scope.hasReachedBarrier(of: self) }
+}
+
+extension Borrowed<Node> {
+  /// Marks it and its sole output, and so on. Returns the node at which the way forks, if that had not been marked.
+  @inline(__always)
+  fileprivate func markLine(due: inout ContiguousArray<Borrowed<Node>>) -> Borrowed<Node>? {
+    var node = self
+    while !node.with({ exchange(&$0.isStale, with: true) }) {
+      guard let output = node.with({ $0.soleOutput }) else {
+        guard node.with({ $0.kind == .end }) else { return node }
+        node.with { $0.pin(in: &due) }
+        break
+      }
+      node = output
+    }
+    return nil
+  }
 }
 
 /// Where nodes are pulled: in their graph, or in one read.
@@ -301,7 +353,9 @@ class ValueNode<Value>: Node, @unchecked Sendable {
   }
 
   @inlinable @inline(__always)
-  static func input(_ slot: Int, of node: Borrowed<Node>) -> Value { result(of: node.with { $0.inputs[slot] }) }
+  static func input(_ slot: Int, of node: Borrowed<Node>) -> Value {
+    result(of: node.with { $0.soleInput ?? $0.inputs[slot] })
+  }
 
   /// For a computation whose every result is a change. The old one goes afterwards, since its deinit may read the new.
   @inlinable @inline(__always)

@@ -75,23 +75,11 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
 
   /// Calls the handlers of an exact key, in order. It takes no ``TableKey``, which would retain the key several times.
   @inlinable @inline(__always)
-  func send(_ message: Message, key: some Hashable, prefetching: Bool = false) {
+  func send(_ message: Message, key: some Hashable) {
     #if CK_BACKEND
-      if let table = storage.ckTable {
-        let walk = table.beginWalk(exact: key)
-        if prefetching { table.prefetchHandlers(of: walk) }
-        return table.send(message, in: walk)
-      }
+      if let table = storage.ckTable { return table.send(message, in: table.beginWalk(exact: key)) }
     #endif
     storage.withDispatchTable { $0.send(message, at: .exact(key)) }
-  }
-
-  /// A hint that the key is about to be sent to, in a table that may be too large for the cache.
-  @inlinable @inline(__always)
-  func prefetch(key: some Hashable) {
-    #if CK_BACKEND
-      storage.ckTable?.prefetch(KeyWords(exact: key))
-    #endif
   }
 
   /// Calls the unkeyed handlers after `first`, which runs once the notification has begun: it can neither add to those

@@ -70,6 +70,17 @@ struct GraphLifetimeTests {
     #expect(log.value == [3000] && census.alive == 0)
   }
 
+  @Test(arguments: [false, true])
+  func aLongChainThroughClosuresIsToo(isComputed: Bool) {
+    let census = Census()
+    Worker(kilobytesOfStack: 512) {
+      let first = ObservableValue(census.member()).readOnly
+      _ = (0..<10_000).reduce(first) { value, _ in isComputed ? .computed { value.value } : first.flatMap { _ in value }
+      }
+    }.join()
+    #expect(census.alive == 0)
+  }
+
   @Test func aFlatMapThatChoosesItsOwnBoxDoesNotKeepIt() {
     let census = Census()
     do {

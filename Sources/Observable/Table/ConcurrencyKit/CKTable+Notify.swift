@@ -21,12 +21,6 @@
       oc_walk_end(walk)
     }
 
-    @inlinable @inline(__always)
-    func prefetch(_ words: KeyWords) { oc_prefetch_key(pointer, words.low, words.high) }
-
-    @inlinable @inline(__always)
-    func prefetchHandlers(of walk: oc_walk) { oc_prefetch_handlers(walk) }
-
     /// These nodes have no handler, so there is nothing for a cursor to protect.
     @inlinable @inline(__always)
     func forEachOwner<Key, Target>(

@@ -27,7 +27,7 @@ struct DispatchState: ~Copyable {
   var aftermath: Aftermath = Aftermath()
   private(set) var counts: TableCounts = TableCounts()
   private(set) var lastSerial: Int = 0
-  private var listsByHash: MultiMap<Hashed, DispatchList> = MultiMap()
+  private var listsByHash: MultiMap<UInt64, DispatchList> = MultiMap()
   private var nodesByOwner: MultiMap<ObjectIdentifier, DispatchNode> = MultiMap()
   private var nodesByMembership: MultiMap<Membership, DispatchNode> = MultiMap()
   /// Roughly in the order of adding, so that a sweep runs through memory in order.
@@ -38,13 +38,13 @@ struct DispatchState: ~Copyable {
 
   /// The key's list that is not ending.
   func list(hash: UInt64, where matches: (AnyKeyBox) -> Bool) -> DispatchList? {
-    listsByHash.first(at: Hashed(hash)) { $0.version != nil && matches($0.key!) }
+    listsByHash.first(at: hash) { $0.version != nil && matches($0.key!) }
   }
 
   /// A key has at most one list with a version; its others are ending.
   func lists(in scope: Selection.Scope) -> [DispatchList] {
     switch scope {
-    case .key(let key?): listsByHash[Hashed(key.low)].filter { $0.key!.isEqual(to: key.box!) }
+    case .key(let key?): listsByHash[key.low].filter { $0.key!.isEqual(to: key.box!) }
     case .key(nil): [unkeyed]
     case .everyKey: listsByHash.all
     case .everything: [unkeyed] + listsByHash.all
@@ -92,7 +92,7 @@ struct DispatchState: ~Copyable {
 
   private mutating func makeList(_ key: UntypedKey) -> DispatchList {
     let list = DispatchList(key: key.box, hash: key.low)
-    listsByHash.insert(list, at: Hashed(key.low))
+    listsByHash.insert(list, at: key.low)
     return list
   }
 
@@ -115,7 +115,7 @@ struct DispatchState: ~Copyable {
       if list.memberCount == 0 { countKey(of: list, -1) }
     }
     guard list.memberCount == 0, list !== unkeyed else { return }
-    listsByHash.remove(list, at: Hashed(list.hash))
+    listsByHash.remove(list, at: list.hash)
     discard(list)
   }
 
@@ -177,20 +177,5 @@ struct DispatchState: ~Copyable {
     // Backwards, since a removal fills its place with the last node.
     for place in owned.indices.reversed() { removeIfDead(owned[place]) }
     changesUntilSweep = Self.fewestChangesPerSweep + owned.count / 4
-  }
-}
-
-/// A key's hash value, which a dictionary need not put through SipHash again.
-///
-/// `_rawHashValue` is private to the standard library. It takes about 10 ns off the 135 of `emitter-int-keys-1k` on this
-/// backend. A toolchain that ignores it only loses that, and fails `aKeysHashIsNotHashedAgain`.
-struct Hashed: Hashable {
-  private let value: UInt64
-
-  init(_ value: UInt64) { self.value = value }
-
-  // swift-format-ignore: NoLeadingUnderscores
-  func _rawHashValue(seed: Int) -> Int {
-    Int(truncatingIfNeeded: ((value ^ UInt64(truncatingIfNeeded: seed)) &* 0x9E37_79B9_7F4A_7C15) >> 32)
   }
 }
