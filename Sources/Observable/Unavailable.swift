@@ -39,6 +39,10 @@ extension Emitter {
   /// RxSwift's name.
   @available(*, unavailable, message: "use 'send'")
   public func onNext(_: Value, _: Void = ()) {}
+
+  /// Only `Events` has this.
+  @available(*, unavailable, message: "use 'events.debounce'")
+  public func debounce(for _: Duration, _: Void = ()) -> Events<Value> { fatalError() }
 }
 
 extension KeyedEmitter {
@@ -91,6 +95,16 @@ extension ObservableValue where Value: Sendable {
   /// Combine's name.
   @available(*, unavailable, message: "set 'value'")
   public func send(_: Value, _: Void = ()) {}
+
+  /// Combine's name.
+  @available(*, unavailable, message: "use 'combined(with:)' or 'ReadOnlyValue.computed'")
+  public func combineLatest<Other: Sendable>(_: ObservableValue<Other>, _: Void = ()) -> ReadOnlyValue<(Value, Other)> {
+    fatalError()
+  }
+
+  /// Only `Events` has this.
+  @available(*, unavailable, message: "use 'events.debounce'")
+  public func debounce(for _: Duration, _: Void = ()) -> Events<Value> { fatalError() }
 }
 
 extension ReadOnlyValue {
@@ -109,6 +123,12 @@ extension ReadOnlyValue {
   /// Combine's name.
   @available(*, unavailable, message: "use 'events.subscribe'")
   public func sink(receiveValue _: @Sendable (Value) -> Void, _: Void = ()) -> ObserverToken { fatalError() }
+
+  /// Combine's name.
+  @available(*, unavailable, message: "use 'combined(with:)' or 'ReadOnlyValue.computed'")
+  public func combineLatest<Other>(_: ReadOnlyValue<Other>, _: Void = ()) -> ReadOnlyValue<(Value, Other)> {
+    fatalError()
+  }
 }
 
 extension ObservableDictionary {
@@ -141,4 +161,65 @@ extension Events {
   /// Combine's way to choose a queue.
   @available(*, unavailable, message: "use 'subscribe(on:)' or 'subscribeOnMain'")
   public func receive(on _: DispatchQueue, _: Void = ()) -> Events<Value> { fatalError() }
+
+  /// Combine's name.
+  @available(*, unavailable, message: "use 'merged(with:)'")
+  public func merge(with _: Events, _: Void = ()) -> Events { fatalError() }
+
+  /// Combine's name.
+  @available(*, unavailable, message: "use 'latest(initial:)' on both, and then 'combined(with:)'")
+  public func combineLatest<Other>(_: Events<Other>, _: Void = ()) -> Events<(Value, Other)> { fatalError() }
+
+  /// Combine's name.
+  @available(
+    *, unavailable,
+    message: "use 'subscribe(owner) { owner, value in }' or 'subscribeOnMain', and set the property there"
+  )
+  public func assign<Root>(to _: ReferenceWritableKeyPath<Root, Value>, on _: Root, _: Void = ()) -> ObserverToken {
+    fatalError()
+  }
+
+  /// Combine's name.
+  @available(*, unavailable, message: "use 'mapLatest' for async work, or 'flatMap' on a derived value")
+  public func switchToLatest(_: Void = ()) -> Events { fatalError() }
+
+  /// Combine's name.
+  @available(*, unavailable, message: "use 'debounce(for:)', and choose a queue with 'subscribe(on:)'")
+  public func debounce(for _: Duration, scheduler _: Any, _: Void = ()) -> Events { fatalError() }
+
+  /// Combine's name.
+  @available(*, unavailable, message: "use 'throttle(for:)', and choose a queue with 'subscribe(on:)'")
+  public func throttle(for _: Duration, scheduler _: Any, latest _: Bool, _: Void = ()) -> Events { fatalError() }
+
+  /// Combine's name.
+  @available(*, unavailable, message: "use 'prefix(1)' or 'once'")
+  public func first(_: Void = ()) -> Events { fatalError() }
+
+  /// Combine's name.
+  @available(*, unavailable, message: "'Events' needs no erasing")
+  public func eraseToAnyPublisher(_: Void = ()) -> Events { fatalError() }
+
+  /// RxSwift's name.
+  @available(*, unavailable, message: "use 'mapLatest' for async work, or 'flatMap' on a derived value")
+  public func flatMapLatest<T>(_: @Sendable (Value) -> T, _: Void = ()) -> Events<T> where T: Sendable { fatalError() }
+
+  /// RxSwift's name.
+  @available(*, unavailable, message: "use 'removeDuplicates()'")
+  public func distinctUntilChanged(_: Void = ()) -> Events { fatalError() }
+
+  /// RxSwift's name.
+  @available(*, unavailable, message: "use 'prefix'")
+  public func take(_: Int, _: Void = ()) -> Events { fatalError() }
+
+  /// RxSwift's name.
+  @available(*, unavailable, message: "use 'dropFirst'")
+  public func skip(_: Int, _: Void = ()) -> Events { fatalError() }
+
+  /// RxSwift's name.
+  @available(*, unavailable, message: "use 'latest(initial:).events'")
+  public func startWith(_: Value, _: Void = ()) -> Events { fatalError() }
+
+  /// Combine's name.
+  @available(*, unavailable, message: "use 'latest(initial:).events'")
+  public func prepend(_: Value, _: Void = ()) -> Events { fatalError() }
 }

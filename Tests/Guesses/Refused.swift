@@ -52,3 +52,26 @@ func guess(_ events: Events<Int>) {
   _ = events.sink { print($0) }  // Does not compile: use 'subscribe'
   _ = events.receive(on: DispatchQueue.main)  // Does not compile: use 'subscribe(on:)' or 'subscribeOnMain'
 }
+
+final class Label { var number = 0 }
+
+func guessOperators(_ events: Events<Int>, _ emitter: Emitter<Int>, _ box: ObservableValue<Int>) {
+  _ = events.merge(with: events)  // Does not compile: use 'merged(with:)'
+  _ = events.combineLatest(events)  // Does not compile: use 'latest(initial:)' on both
+  _ = events.assign(to: \.number, on: Label())  // Does not compile: set the property there
+  _ = events.switchToLatest()  // Does not compile: use 'mapLatest' for async work
+  _ = events.debounce(for: .seconds(1), scheduler: DispatchQueue.main)  // Does not compile: use 'debounce(for:)'
+  _ = events.throttle(for: .zero, scheduler: DispatchQueue.main, latest: true)  // Does not compile: 'throttle(for:)'
+  _ = events.first()  // Does not compile: use 'prefix(1)' or 'once'
+  _ = events.eraseToAnyPublisher()  // Does not compile: needs no erasing
+  _ = events.flatMapLatest { _ in events }  // Does not compile: use 'mapLatest' for async work
+  _ = events.distinctUntilChanged()  // Does not compile: use 'removeDuplicates()'
+  _ = events.take(1)  // Does not compile: use 'prefix'
+  _ = events.skip(1)  // Does not compile: use 'dropFirst'
+  _ = events.startWith(1)  // Does not compile: use 'latest(initial:).events'
+  _ = events.prepend(1)  // Does not compile: use 'latest(initial:).events'
+  _ = emitter.debounce(for: .seconds(1))  // Does not compile: use 'events.debounce'
+  _ = box.debounce(for: .seconds(1))  // Does not compile: use 'events.debounce'
+  _ = box.combineLatest(box)  // Does not compile: use 'combined(with:)'
+  _ = box.readOnly.combineLatest(box.readOnly)  // Does not compile: use 'combined(with:)'
+}

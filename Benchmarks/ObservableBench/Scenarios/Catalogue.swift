@@ -20,7 +20,8 @@ enum Catalogue {
   static var all: [Scenario] {
     let groups: KeyValuePairs<String, [Scenario]> = [
       "Notifying": notifications, "Kinds of key": keyKinds, "Several threads": threads, "Other families": families,
-      "Values": values, "Derived values": Graphs.scenarios, "Dictionaries": Dictionaries.scenarios,
+      "Patterns and operators": Topics.scenarios, "Values": values, "Derived values": Graphs.scenarios,
+      "Dictionaries": Dictionaries.scenarios,
       "Delivery elsewhere": deliveries, "Adding and removing": memberships,
     ]
     return groups.flatMap { group, scenarios in

@@ -62,8 +62,8 @@ struct ObserverRegistry: ~Copyable {
   func notify<Target>(_ code: @escaping (Target) -> Void) {
     table.forEachOwner(at: TableKey<Never>.unkeyed, code) { route in
       divert(to: route) { Self.boxed(code) }
-    } divertsToMainActor: { observer, castsHere, handle in
-      divertToMainActor(observer, castsHere: castsHere, handle) { Self.boxed(code) }
+    } divertsToMainActor: { observer, castsHere, registration in
+      divertToMainActor(observer, castsHere: castsHere, registration) { Self.boxed(code) }
     }
   }
 
@@ -73,8 +73,8 @@ struct ObserverRegistry: ~Copyable {
       code(key, $0)
     } divert: { route in
       divert(to: route) { Self.boxed(code, key: key) }
-    } divertsToMainActor: { observer, castsHere, handle in
-      divertToMainActor(observer, castsHere: castsHere, handle) { Self.boxed(code, key: key) }
+    } divertsToMainActor: { observer, castsHere, registration in
+      divertToMainActor(observer, castsHere: castsHere, registration) { Self.boxed(code, key: key) }
     }
   }
 
@@ -97,11 +97,11 @@ struct ObserverRegistry: ~Copyable {
   /// For an observer with immediate delivery. A call on the main actor must not overtake those that were sent there.
   @inlinable @inline(__always)
   func divertToMainActor<Target>(
-    _ observer: AnyObject, castsHere: Bool, _ handle: borrowing Handle, _ escapingCode: () -> (Target) -> Void
+    _ observer: AnyObject, castsHere: Bool, _ registration: any Registration, _ escapingCode: () -> (Target) -> Void
   ) -> Bool {
     guard isThreadSafe, !castsHere || MainActorScheduler.hasWaitingCall(for: observer) else { return false }
     // By its route, a removal drops the calls that wait.
-    if let route = handle.registration?.attachIfLive(Self.route(to: observer, by: nil)) {
+    if let route = registration.attachIfLive(Self.route(to: observer, by: nil)) {
       Self.sendToMainActor(escapingCode(), for: observer, along: unsafeDowncast(route, to: ObserverRoute.self))
     }
     return true

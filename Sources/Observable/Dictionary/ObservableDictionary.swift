@@ -70,6 +70,16 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
     _ = await store.subscribers.drain(behind: store, isCancellable: false, derived: store.latchesOfDerived)
   }
 
+  /// As ``finishAndWait()``, but it waits no longer than this. The handlers go on all the same.
+  ///
+  /// - Returns: `false` if a handler was still busy, or was left out since it is itself waiting for the caller.
+  @discardableResult
+  public func finishAndWait(timeout: Duration) async -> Bool {
+    finish()
+    return await store.subscribers.drain(
+      behind: store, isCancellable: false, timeout: timeout, derived: store.latchesOfDerived)
+  }
+
   /// Returns when the handlers have had every change that was made before the call. Later changes are not waited for. Nor
   /// are streams.
   ///

@@ -124,6 +124,15 @@ public final class Emitter<Value: Sendable>: Sendable {
     _ = await subscribers.drain(isCancellable: false)
   }
 
+  /// As ``finishAndWait()``, but it waits no longer than this. The handlers go on all the same.
+  ///
+  /// - Returns: `false` if a handler was still busy, or was left out since it is itself waiting for the caller.
+  @discardableResult
+  public func finishAndWait(timeout: Duration) async -> Bool {
+    finish()
+    return await subscribers.drain(isCancellable: false, timeout: timeout)
+  }
+
   /// Returns when the handlers have had everything that was sent before the call. The emitter stays open, and what is sent
   /// later is not waited for, unless it overtakes a send that was under way. Nor are streams waited for.
   ///

@@ -13,6 +13,12 @@
 public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Sendable {
   @usableFromInline
   let subscribers: SubscriberList<Key, Value, (key: Key, value: Value)>
+  @usableFromInline
+  let lazyIndirect: LazyReference<IndirectSubscribers<Key, Value>> = LazyReference()
+
+  var indirect: IndirectSubscribers<Key, Value> {
+    lazyIndirect.value { IndirectSubscribers(backend: subscribers.backend) }
+  }
 
   /// Makes an emitter with no subscribers.
   public init(backend: Backend = .default) { subscribers = SubscriberList(backend: backend) }
@@ -47,14 +53,14 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   /// - Complexity: O(*n*) in the owner's own subscriptions.
   public func unsubscribe(_ owner: AnyObject) { subscribers.unsubscribe(owner) }
 
-  /// Gives the value to everyone who is subscribed to the key now, and then to those of every key. Immediate handlers
+  /// Gives the value to everyone who is subscribed to the key now, then to those of patterns, and then to those of every key. Immediate handlers
   /// have run when this returns.
   ///
   /// - Complexity: O(*n*) in the key's subscribers. On Concurrency Kit, calling repeating, immediate handlers takes no
   ///   lock and allocates nothing.
   @inlinable @inline(__always)
   public func send(_ value: Value, key: Key) {
-    if _slowPath(subscribers.everyKey.wasEverUsed) { sendToBoth(value, key: key) } else { sendToKey(value, key: key) }
+    if _slowPath(subscribers.everyKey.wasEverUsed) { sendToAll(value, key: key) } else { sendToKey(value, key: key) }
     extendLifetime(self)  // A handler may release the last other reference.
   }
 
@@ -62,7 +68,15 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   func sendToKey(_ value: Value, key: Key) { subscribers.table.send(value, key: key) }
 
   @inlinable @inline(never)
-  func sendToBoth(_ value: Value, key: Key) { subscribers.everyKey.send((key, value)) { sendToKey(value, key: key) } }
+  func sendToAll(_ value: Value, key: Key, under pressure: Backpressure? = nil) {
+    @inline(__always) func toKey() { Backpressure.apply(pressure) { sendToKey(value, key: key) } }
+    subscribers.everyKey.send((key, value)) {
+      guard Key.self == String.self, let indirect = lazyIndirect.value else { return toKey() }
+      let interests = indirect.index.interests(in: key as! String)
+      guard !interests.isEmpty else { return toKey() }
+      Backpressure.apply(pressure) { indirect.gate.send(((key, value), interests), after: toKey) }
+    }
+  }
 
   /// Sends as ``send(_:key:)`` does, but drops nothing, and returns when the value is within each mailbox's bound.
   /// For a mailbox without a policy, that is 1,024.
@@ -73,14 +87,19 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   @inlinable
   public nonisolated(nonsending) func sendWithBackpressure(_ value: Value, key: Key) async {
     let pressure = Backpressure()
-    pressure.apply { subscribers.everyKey.send((key, value)) { pressure.apply { sendToKey(value, key: key) } } }
+    pressure.apply { sendToAll(value, key: key, under: pressure) }
     extendLifetime(self)
     await pressure.wait()
   }
 
   /// Ends the emitter, for every key. What was sent before still arrives; then handlers are released and streams end.
   /// Later sends and subscriptions do nothing.
-  public func finish() { subscribers.finish() }
+  public func finish() {
+    // In the order of a send, so one that races with this leaves out none of the later kinds of subscriber.
+    subscribers.table.close()
+    indirect.gate.close()
+    subscribers.finish()
+  }
 
   /// Ends one key's subscriptions as ``finish()`` would. The key can be used again, and subscribers of every key stay.
   public func finish(key: Key) { subscribers.finish(key: key) }
@@ -90,7 +109,16 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   /// It does not wait for streams to be read, nor for a handler that is itself waiting for the caller.
   public func finishAndWait() async {
     finish()
-    _ = await subscribers.drain(isCancellable: false)
+    _ = await subscribers.drain(isCancellable: false, otherSends: holdDuringMatches)
+  }
+
+  /// As ``finishAndWait()``, but it waits no longer than this. The handlers go on all the same.
+  ///
+  /// - Returns: `false` if a handler was still busy, or was left out since it is itself waiting for the caller.
+  @discardableResult
+  public func finishAndWait(timeout: Duration) async -> Bool {
+    finish()
+    return await subscribers.drain(isCancellable: false, timeout: timeout, otherSends: holdDuringMatches)
   }
 
   /// Returns when the handlers have had everything that was sent before the call. The emitter stays open, and what is sent
@@ -98,7 +126,11 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   ///
   /// - Returns: `false` if the task is cancelled, or if a handler was left out since it is itself waiting for the caller.
   @discardableResult
-  public nonisolated(nonsending) func drain() async -> Bool { await subscribers.drain(isCancellable: true) }
+  public nonisolated(nonsending) func drain() async -> Bool {
+    await subscribers.drain(isCancellable: true, otherSends: holdDuringMatches)
+  }
+
+  private func holdDuringMatches(_ object: AnyObject) { lazyIndirect.value?.gate.holdDuringWalks(object) }
 
   /// `true` with a key's first subscription and `false` after its last, so that a feed runs only while it is wanted.
   /// Subscriptions to every key do not count.
@@ -122,11 +154,12 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   /// - Complexity: O(*n*) in the key's subscribers.
   public func observerCount(key: Key) -> Int { subscribers.table.count(at: .exact(key)) }
 
-  /// How many subscriptions are live, over all keys. One to several keys counts for each, and one to every key once.
+  /// How many subscriptions are live, over all keys. One to several keys counts for each, and one to patterns or to every key once.
   ///
   /// - Complexity: O(*n*) in the subscriptions that have an owner.
   public var observerCount: Int {
     subscribers.table.counts().registrations + subscribers.everyKey.counts().registrations
+      + (lazyIndirect.value?.count ?? 0)
   }
 
   /// How many keys have a live subscription of their own.
@@ -143,7 +176,7 @@ extension KeyedEmitter where Value == Void {
 
 extension KeyedEmitter: CustomDebugStringConvertible {
   /// Who is subscribed: each one's key, owner's type, delivery and backlog.
-  public var debugDescription: String { subscribers.describe(self) }
+  public var debugDescription: String { subscribers.describe(self, others: lazyIndirect.value?.patternRows ?? []) }
 }
 
 extension KeyedEmitter {

@@ -42,6 +42,7 @@ final class MergedSource<Value: Sendable>: EventSource, @unchecked Sendable {
       if let halves = (source as? MergedSource)?.halves {
         unvisited += [halves.second, halves.first]
       } else {
+        subscription.willConnectToAnotherSource()
         source.connect(sink, for: subscription)
       }
     }

@@ -1,4 +1,4 @@
-/// Operators run on the sender's thread, for each subscription, and before any buffer. For more, compose streams.
+/// Operators run on the sender's thread, for each subscription, and before any buffer.
 extension Events {
   /// The same events, each transformed.
   @inlinable
@@ -25,36 +25,6 @@ extension Events {
   /// These events and another's, as they are sent. A subscription ends when both sources have.
   public func merged(with other: Events<Value>) -> Events<Value> { Events(MergedSource(source, other.source)) }
 
-  /// Those events that `areEqual` does not find equal to the last one that passed. Each subscription remembers its own.
-  ///
-  /// Values pass one at a time. One that is sent while another is passing is queued behind it, so that `send` may return
-  /// before it has been handled. `drain()` waits for it.
-  ///
-  /// - Parameter areEqual: Gets the last value that passed, and then the new one.
-  @inlinable
-  public func removeDuplicates(by areEqual: @escaping @Sendable (Value, Value) -> Bool) -> Events<Value> {
-    compactMap(state: Value?.none) { last, value in
-      if let last, areEqual(last, value) { return .none }
-      last = .some(value)
-      return .some(value)
-    }
-  }
-
-  /// As ``compactMap(_:)``, with a state for each subscription. Values pass one at a time, and leave in that order.
-  @inlinable
-  func compactMap<State: Sendable, T: Sendable>(
-    state: State, _ transform: @escaping @Sendable (inout State, Value) -> T?
-  ) -> Events<T> {
-    Events<T> { sink, subscription in
-      let queue = OperatorQueue(state, for: subscription)
-      @inline(__always) func pass(_ value: Value) {
-        guard !subscription.isCancelled, let result = transform(&queue.state, value) else { return }
-        if !subscription.isCancelled { sink.call(result) }
-      }
-      source.connect(Sink { value in queue.run(now: { pass(value) }, later: { { pass(value) } }) }, for: subscription)
-    }
-  }
-
   /// The same events, for a subscription that is not to hold any sender back, such as a display beside a logger.
   ///
   /// For it, `sendWithBackpressure` is a plain `send`, and its mailbox drops by its policy. That goes for all that the
@@ -65,34 +35,14 @@ extension Events {
       source.connect(sink, for: subscription)
     }
   }
-}
 
-extension Events where Value: Equatable {
-  /// Those events that differ from the one before, as ``removeDuplicates(by:)`` with `==`.
-  @inlinable
-  public func removeDuplicates() -> Events<Value> { removeDuplicates { $0 == $1 } }
-}
-
-/// The state of one subscription's operator, and the queue through which its values pass.
-@usableFromInline
-final class OperatorQueue<State>: SerialQueue, @unchecked Sendable {
-  /// Only jobs touch it.
-  @usableFromInline @exclusivity(unchecked)
-  var state: State
-
-  @usableFromInline
-  init(_ state: State, for subscription: Subscription) {
-    self.state = state
-    super.init()
-    subscription.add(operatorStage: stage)
-  }
-
-  /// Calls `now`, or else queues what `later` makes.
-  @inlinable @inline(__always)
-  func run(now: () -> Void, later: () -> () -> Void) {
-    let writer = Writer.current
-    lock.lock()
-    // A nested send is queued and so takes no stack. It must count towards a cycle as a write does, or one would never end.
-    runAndUnlock(runner == writer ? .write : .relay, by: writer, now: now) { Backpressure.carried(to: later()) }
+  /// The same events, and `handler` is called each time that the subscription's mailbox drops a value because it is full.
+  ///
+  /// - Parameter handler: Runs on the sender's thread, under no lock.
+  public func onDrop(_ handler: @escaping @Sendable () -> Void) -> Events {
+    Events { sink, subscription in
+      subscription.add(dropHandler: handler)
+      source.connect(sink, for: subscription)
+    }
   }
 }

@@ -53,6 +53,19 @@ public final class ObserverToken: Sendable {
     extendLifetime(self)  // The handler may have held the last other reference.
   }
 
+  /// Ends the subscription as finishing its source would: it takes no more values, and those that wait still arrive.
+  ///
+  /// Wait for them with ``drain()``. Releasing the token no longer drops them, but ``cancel()`` does.
+  public func finish() {
+    detach()
+    subscription?.finish()
+    guard let registration = handle.registration else { return }
+    _ = Latch.through(sourceStage.map { [$0.stage] } ?? []) {
+      registration.cancel()
+      return []
+    }
+  }
+
   /// Ends the subscription, and waits for the calls of its handler that are running on other threads.
   ///
   /// Inside any handler, where waiting could deadlock, it only cancels. An `async` handler may be suspended and need the
@@ -66,6 +79,7 @@ public final class ObserverToken: Sendable {
     guard Nesting.depth == 0, HandlerTask.currentHandler == nil else { return false }
     let registrations = registrations
     _ = Latch.heldDuringCalls(of: registrations)?.block()
+    subscription?.waitForOperators()
     for registration in registrations { registration.releaseHandlerIfIdle() }
     return subscription?.latchForHandler?.block(until: subscription!.maySuspend ? .now() + 0.01 : .distantFuture)
       ?? true

@@ -124,12 +124,12 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
     guard !isClosed else { return inLock.unlock() }
     outLock.lock()
     let wasIdle = exchange(&isIdle, with: false)
-    var displaced: Value?
+    var (displaced, hasDropped): (Value?, Bool) = (nil, false)
     // Even with a bound of 0, an idle handler is served.
     if wasIdle || waitingCountUnderLocks < highWaterMark || holdBackUnderLocks() || bound == .max {
       appendUnderLock(value)
     } else {
-      dropped += 1
+      (dropped, hasDropped) = (dropped + 1, true)
       if keepsNewest, waitingCountUnderLocks > 0 {
         if outbox.count == 0 { swapUnderLocks() }
         displaced = outbox.removeFirst()
@@ -138,6 +138,7 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
     }
     unlockAndReport()
     if wasIdle { wake() }
+    if hasDropped { reportDrop() }
     extendLifetime(displaced)
   }
 
@@ -216,7 +217,10 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
 
   // MARK: Both sides
 
-  override func close(droppingWaiting: Bool) { close(droppingWaiting: droppingWaiting, mayRetire: true) }
+  override func close(droppingWaiting: Bool) {
+    close(droppingWaiting: droppingWaiting, mayRetire: true)
+    releaseDropHandlers()
+  }
 
   /// Later values are ignored. Unless it drops or may retire, this runs no code of the client's.
   @usableFromInline

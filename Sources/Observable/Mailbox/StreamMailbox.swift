@@ -104,19 +104,13 @@ class StreamMailbox<Value: Sendable>: Mailbox<Value>, @unchecked Sendable {
     for reader in inLock.withLock({ exchange(&readers, with: Fifo()) }).all { reader.continuation!.resume() }
   }
 
-  /// Unlike `asyncAfter`, a timer that is cancelled gives its memory back before it is due.
   @usableFromInline
   final func startTimer(for reader: Reader, after timeout: Duration) -> any DispatchSourceTimer {
-    let timer = DispatchSource.makeTimerSource(queue: .global())
-    timer.setEventHandler { @Sendable [self] in
+    DispatchTime.after(timeout).startTimer { [self] in
       inLock.withLock {
         reader.isLate = true
         return readers.removeFirst { $0 === reader }?.continuation
       }?.resume()
     }
-    let century = Duration.seconds(100 * 365 * 86_400 as Int64)
-    timer.schedule(deadline: .now() + min(timeout, century) / .seconds(1))
-    timer.activate()
-    return timer
   }
 }

@@ -23,6 +23,15 @@ struct MultiMap<Key: Hashable, Value: AnyObject> {
     }
   }
 
+  @inline(__always)
+  func forEach(at key: Key, _ body: (Value) -> Void) {
+    switch storage[key] {
+    case .one(let value): body(value)
+    case .many(let set): for value in set.members.values { body(value) }
+    case nil: break
+    }
+  }
+
   subscript(key: Key) -> [Value] {
     guard let values = storage[key] else { return [] }
     return Self.array(values)

@@ -1,3 +1,5 @@
+import Dispatch
+
 /// The subscribers of one source, and all that a source does with them but send. The public types are faces on it.
 ///
 /// It lives inside its source, and allocates each part when that is first needed. A source without keys has `Never` for
@@ -50,7 +52,7 @@ struct SubscriberList<Key: Hashable & Sendable, Message, EveryKeyMessage>: ~Copy
   private var listings: Listings { lazyListings.value { Listings(backend: backend) } }
 
   /// Lets the source find the subscription, until that retires.
-  private func list(
+  func list(
     _ subscription: Subscription, at key: TableKey<Key> = .unkeyed, as traits: Subscription.Traits = .hearsValues
   ) {
     subscription.add(traits)
@@ -98,21 +100,27 @@ struct SubscriberList<Key: Hashable & Sendable, Message, EveryKeyMessage>: ~Copy
   ///
   /// - Parameters:
   ///   - queue: The source's own, if it has one. Otherwise this waits for the sends that are under way.
+  ///   - timeout: How long to wait at most.
+  ///   - otherSends: Lends an object to the sends that are under way in another table.
   ///   - derived: Gives what to wait for, for the subscribers of derived values.
   nonisolated(nonsending) func drain(
-    behind queue: SerialQueue? = nil, isCancellable: Bool, derived: @escaping @Sendable () -> [Latch] = { [] }
+    behind queue: SerialQueue? = nil, isCancellable: Bool, timeout: Duration? = nil,
+    otherSends: (AnyObject) -> Void = { _ in }, derived: @escaping @Sendable () -> [Latch] = { [] }
   ) async -> Bool {
+    if let timeout { stopIfNegative(timeout, in: "finishAndWait") }
+    let limit = timeout.map(DispatchTime.after)
     let sends =
       queue != nil
       ? queue!.latch
       : Latch.held {
         table.holdDuringWalks($0)
         everyKey.holdDuringWalks($0)
+        otherSends($0)
       }
     let listings = lazyListings.value
     defer { listings?.forgetLatches() }
     let latches = Latch.through([{ sends }]) { listings?.latches(and: derived()) ?? derived() }
-    return await Latch.wait(for: latches, isCancellable: isCancellable)
+    return await Latch.wait(for: latches, isCancellable: isCancellable, limit: limit)
   }
 
   // MARK: Looking
@@ -124,8 +132,8 @@ struct SubscriberList<Key: Hashable & Sendable, Message, EveryKeyMessage>: ~Copy
   }
 
   /// The `debugDescription` of a source.
-  func describe(_ source: AnyObject, derived: [SubscriberRow] = []) -> String {
-    let rows = table.liveRows.map { ($0, "") } + everyKey.liveRows.map { ($0, "every key: ") }
+  func describe(_ source: AnyObject, others: [(Row, unkeyed: String)] = [], derived: [SubscriberRow] = []) -> String {
+    let rows = table.liveRows.map { ($0, "") } + others + everyKey.liveRows.map { ($0, "every key: ") }
     return SubscriberRow.describe(
       source, SubscriberRow.make(rows, of: lazyListings.value?.subscriptions() ?? []) + derived)
   }

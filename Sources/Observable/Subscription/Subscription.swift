@@ -4,13 +4,30 @@ import Synchronization
 @usableFromInline
 typealias Sink<Value> = Handler.Plain<Value>
 
-/// A subscription's place among the subscribers of a derived value, which no table or list keeps track of.
+/// A part of a subscription that no table or list keeps track of, such as its place among a derived value's subscribers.
 protocol SourceLink: AnyObject, Sendable {
-  /// It wants no more values. This may be called again.
+  /// Whether values come in through it.
+  var isSource: Bool { get }
+
+  /// Those that it has made by itself.
+  var registrations: [any Registration] { get }
+
+  /// The subscription wants no more values. This may be called again.
   func leave()
 
-  /// Its last call has ended.
+  /// The same, but what the link has taken already is still wanted.
+  func finish()
+
+  /// The subscription's last call has ended.
   func retire()
+}
+
+extension SourceLink {
+  var isSource: Bool { true }
+
+  var registrations: [any Registration] { [] }
+
+  func finish() { leave() }
 }
 
 /// All that belongs to one subscriber, unless its handler lies in a table by itself.
@@ -30,6 +47,7 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
     /// It hears a source's values, and not only its `demand`.
     static let hearsValues: Traits = Traits(rawValue: 1 << 3)
     static let queuesInOperators: Traits = Traits(rawValue: 1 << 4)
+    static let reportsDrops: Traits = Traits(rawValue: 1 << 5)
 
     @usableFromInline
     let rawValue: UInt8
@@ -60,6 +78,9 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
   @exclusivity(unchecked) private var sourceStages: [Latch.Stage] = []
   /// Those nearest to the handler come first.
   @exclusivity(unchecked) private var operatorStages: [Latch.Stage] = []
+  /// Where each of several merged sources begins.
+  @exclusivity(unchecked) private var sourceMarks: [Mark] = []
+  @exclusivity(unchecked) private var dropHandlers: [() -> Void] = []
 
   @usableFromInline
   init(owner: AnyObject?) {
@@ -75,7 +96,7 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
 
   final var traits: Traits { Traits(rawValue: traitBits.load(ordering: .relaxed)) }
 
-  final var registrations: [any Registration] { lock.withLock { ownRegistrations } }
+  final var registrations: [any Registration] { lock.withLock { ownRegistrations } + links.flatMap(\.registrations) }
 
   final var links: [any SourceLink] { lock.withLock { ownLinks } }
 
@@ -111,6 +132,7 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
     let (listings, links) = lock.withLock { (self.listings.take(), exchange(&ownLinks, with: [])) }
     for listing in listings ?? [] { listing.cancel() }
     for link in links { link.retire() }
+    releaseDropHandlers()
   }
 
   // MARK: Connecting
@@ -139,18 +161,25 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
   final func register<Message, Key>(
     _ sink: Sink<Message>, in table: borrowing ObserverTable<Message>, at key: TableKey<Key> = TableKey<Never>.unkeyed
   ) -> (any Registration)? {
-    let owner = owner
-    guard hasOwner == (owner != nil) else { return nil }
-    var entry = Entry(watching: owner, handler: sink)
-    // The table then lets go of the owner only after the call, so that its deinit does not hold the handler back.
-    if let owner, isImmediate { entry = Entry(owner: owner) { sink.call($1) } }
-    guard let registration = table.add(entry, at: key).registration else { return nil }
+    guard let registration = makeRegistration(sink, in: table, at: key) else { return nil }
     let isLate = lock.withLock {
       ownRegistrations.append(registration)
       return hasLeftSources
     }
     if isLate { registration.cancel() }
     return registration
+  }
+
+  /// The same, for a link that cancels it itself.
+  final func makeRegistration<Message, Key>(
+    _ sink: Sink<Message>, in table: borrowing ObserverTable<Message>, at key: TableKey<Key>
+  ) -> (any Registration)? {
+    let owner = owner
+    guard hasOwner == (owner != nil) else { return nil }
+    var entry = Entry(watching: owner, handler: sink)
+    // The table then lets go of the owner only after the call, so that its deinit does not hold the handler back.
+    if let owner, isImmediate { entry = Entry(owner: owner) { sink.call($1) } }
+    return table.add(entry, at: key).registration
   }
 
   /// Whether its sources must be able to find it, to wait for it, end it or describe it.
@@ -197,6 +226,23 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
 
   final func didConnect() { cancelIfUnsubscribed { isConnecting = false } }
 
+  // MARK: Drops
+
+  final func add(dropHandler: @escaping () -> Void) {
+    add(.reportsDrops)
+    lock.withLock { dropHandlers.append(dropHandler) }
+  }
+
+  @usableFromInline
+  final func reportDrop() {
+    guard traits.contains(.reportsDrops) else { return }
+    for handler in lock.withLock({ dropHandlers }) { handler() }
+  }
+
+  final func releaseDropHandlers() {
+    if traits.contains(.reportsDrops) { Teardown.release { lock.withLock { exchange(&dropHandlers, with: []) } } }
+  }
+
   // MARK: Ending
 
   /// Its owner was unsubscribed from one key. It goes on while it has other keys or sources.
@@ -205,7 +251,8 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
   private func cancelIfUnsubscribed(after change: () -> Void) {
     let isOver = lock.withLock {
       change()
-      return !isConnecting && !unsubscribed.isEmpty && ownLinks.isEmpty && unsubscribed.count == listings?.count
+      return !isConnecting && !unsubscribed.isEmpty && !ownLinks.contains(where: \.isSource)
+        && unsubscribed.count == listings?.count
     }
     if isOver { cancel() }
   }
@@ -218,6 +265,17 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
     }
     for link in links { link.leave() }
     for registration in registrations { registration.cancel() }
+  }
+
+  /// Leaves each source once that has passed on what it has queued so far.
+  final func finish() {
+    let (marks, stages) = lock.withLock { ([Mark()] + sourceMarks + [markUnderLock], sourceStages) }
+    for (start, end) in zip(marks, marks.dropFirst()) {
+      _ = Latch.through(stages[start.stages..<end.stages]) { [self] in
+        leave(from: start, to: end) { $0.finish() }
+        return []
+      }
+    }
   }
 
   @usableFromInline
@@ -248,9 +306,60 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
     return latches(behind: [calls] + (isCancelled ? [] : lock.withLock { sourceStages }))
   }
 
+  /// Blocks until the operators have ended the calls that they are making outside any send.
+  final func waitForOperators() { for stage in lock.withLock({ operatorStages }) { _ = stage()?.block() } }
+
   final func latches(behind earlier: [Latch.Stage]) -> [Latch] {
     let stages = earlier + lock.withLock { operatorStages }.reversed()
     return Latch.through(stages[...]) { [self] in latchForHandler.map { [$0] } ?? [] }
+  }
+}
+
+/// How it leaves some of its sources. They connect one after another, so each has a stretch of its lists.
+extension Subscription {
+  /// How long those lists were at some moment.
+  fileprivate struct Mark {
+    var registrations: Int = 0
+    var links: Int = 0
+    var stages: Int = 0
+  }
+
+  /// All that is connected between making this and ``didConnect()``.
+  final class Branch: Sendable {
+    private let subscription: Subscription
+    private let start: Mark
+    private let state: Guarded<(end: Mark?, hasLeft: Bool)> = Guarded((nil, false))
+
+    init(of subscription: Subscription) {
+      (self.subscription, start) = (subscription, subscription.lock.withLock { subscription.markUnderLock })
+    }
+
+    func didConnect() {
+      let end = subscription.lock.withLock { subscription.markUnderLock }
+      leave { $0.end = end }
+    }
+
+    func leave() { leave { $0.hasLeft = true } }
+
+    private func leave(after change: (inout (end: Mark?, hasLeft: Bool)) -> Void) {
+      let end = state.withLock { state in
+        change(&state)
+        return state.hasLeft ? state.end : nil
+      }
+      if let end { subscription.leave(from: start, to: end) { $0.leave() } }
+    }
+  }
+
+  final func willConnectToAnotherSource() { lock.withLock { sourceMarks.append(markUnderLock) } }
+
+  private var markUnderLock: Mark {
+    Mark(registrations: ownRegistrations.count, links: ownLinks.count, stages: sourceStages.count)
+  }
+
+  private func leave(from start: Mark, to end: Mark, link leave: (any SourceLink) -> Void) {
+    let (registrations, links) = lock.withLock { (ownRegistrations, ownLinks) }
+    for link in links.prefix(end.links).dropFirst(start.links) { leave(link) }
+    for registration in registrations[start.registrations..<end.registrations] { registration.cancel() }
   }
 }
 

@@ -36,11 +36,19 @@ final class Backpressure {
   @usableFromInline
   func apply(to send: () -> Void) { Self.set(self, depth: Nesting.depth + 1, during: send) }
 
+  @inlinable @inline(__always)
+  static func apply(_ pressure: Backpressure?, to send: () -> Void) {
+    if let pressure { pressure.apply(to: send) } else { send() }
+  }
+
+  /// For work that belongs to no send, and may run inside one.
+  static func leftOut(of work: @escaping () -> Void) -> () -> Void { { set(nil, depth: 0, during: work) } }
+
   /// For the rest of the present send, which is to run later and perhaps inside another. Returns a closure that runs it
   /// under its own sender's backpressure, or under none.
   @usableFromInline
   static func carried(to rest: @escaping () -> Void) -> () -> Void {
-    guard let current else { return { set(nil, depth: 0, during: rest) } }
+    guard let current else { return leftOut(of: rest) }
     let latch = Latch()
     current.add(latch)
     return {

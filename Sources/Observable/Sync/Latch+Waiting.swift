@@ -1,17 +1,21 @@
+import Dispatch
+
 extension Latch {
   /// Waits for each latch and its successors. Inside an `async` handler, it leaves out a latch whose blocker is waiting for
   /// that handler, since both would wait for ever.
   ///
   /// It waits for one at a time. So it has one place in one list of waiters, however many mailboxes there are.
   ///
-  /// - Returns: `false` if one was left out, or if the task was cancelled and that is allowed.
-  static nonisolated(nonsending) func wait(for latches: [Latch], isCancellable: Bool) async -> Bool {
+  /// - Returns: `false` if one was left out, if the limit was reached, or if the task was cancelled and that is allowed.
+  static nonisolated(nonsending) func wait(for latches: [Latch], isCancellable: Bool, limit: DispatchTime? = nil) async
+    -> Bool
+  {
     var (isWhole, lists) = (true, [latches[...]])
     let caller = HandlerTask.currentHandler
     while var list = lists.popLast() {
       caller?.beginWaiting(forFirstOf: &list, isWhole: &isWhole)
       guard let latch = list.popFirst() else { continue }
-      if !latch.isOpen { await latch.suspend(isCancellable: isCancellable) }
+      if !latch.isOpen { await latch.suspend(isCancellable: isCancellable, limit: limit) }
       caller?.endWaiting(for: latch)
       guard latch.isOpen else { return false }
       lists.append(list)

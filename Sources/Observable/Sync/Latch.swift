@@ -49,12 +49,15 @@ final class Latch: @unchecked Sendable {
 
   // MARK: Waiting for one
 
-  /// Returns when it is open or, if that is allowed, when the task is cancelled.
-  nonisolated(nonsending) func suspend(isCancellable: Bool) async {
+  /// Returns when it is open, at the limit or, if that is allowed, when the task is cancelled.
+  nonisolated(nonsending) func suspend(isCancellable: Bool, limit: DispatchTime?) async {
     let ticket = makeTicket()
     await withTaskCancellationHandler {
+      var timer: (any DispatchSourceTimer)?
+      defer { timer?.cancel() }
       await withCheckedContinuation { task in
         addWaiter(ticket, unless: isCancellable && Task.isCancelled) { task.resume() }
+        timer = limit?.startTimer { self.removeWaiter(ticket)?() }
       }
     } onCancel: {
       if isCancellable { removeWaiter(ticket)?() }

@@ -103,7 +103,7 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
   @inlinable @inline(__always)
   func forEachOwner<Key, Target>(
     at key: TableKey<Key>, _ body: (Target) -> Void, divert: (AnyObject) -> Bool,
-    divertsToMainActor: (_ owner: AnyObject, _ castsHere: Bool, borrowing Handle) -> Bool
+    divertsToMainActor: (_ owner: AnyObject, _ castsHere: Bool, any Registration) -> Bool
   ) {
     #if CK_BACKEND
       if let ckTable = storage.ckTable {
@@ -111,7 +111,7 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
       }
     #endif
     storage.withDispatchTable {
-      $0.forEachOwner(at: key, body, divert: divert) { divertsToMainActor($0, $1, Handle($2)) }
+      $0.forEachOwner(at: key, body, divert: divert, divertsToMainActor: divertsToMainActor)
     }
   }
 }

@@ -140,6 +140,16 @@ public final class ObservableValue<Value>: ObservableProtocol {
     _ = await store.subscribers.drain(behind: store, isCancellable: false, derived: store.latchesOfDerived)
   }
 
+  /// As ``finishAndWait()``, but it waits no longer than this. The handlers go on all the same.
+  ///
+  /// - Returns: `false` if a handler was still busy, or was left out since it is itself waiting for the caller.
+  @discardableResult
+  public nonisolated(nonsending) func finishAndWait(timeout: Duration) async -> Bool {
+    finish()
+    return await store.subscribers.drain(
+      behind: store, isCancellable: false, timeout: timeout, derived: store.latchesOfDerived)
+  }
+
   /// Returns when the handlers of the box and of its derived values have had every change so far. Streams are not waited for.
   ///
   /// - Returns: `false` if the task is cancelled, or if a handler was left out since it is itself waiting for the caller.

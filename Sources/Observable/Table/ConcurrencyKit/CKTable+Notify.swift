@@ -25,7 +25,7 @@
     @inlinable @inline(__always)
     func forEachOwner<Key, Target>(
       at key: TableKey<Key>, _ body: (Target) -> Void, divert: (AnyObject) -> Bool,
-      divertsToMainActor: (_ owner: AnyObject, _ castsHere: Bool, borrowing Handle) -> Bool
+      divertsToMainActor: (_ owner: AnyObject, _ castsHere: Bool, any Registration) -> Bool
     ) {
       let cache = CastCache<Target>()
       let walk = beginWalk(at: key)
@@ -45,7 +45,7 @@
           let object = Unmanaged<AnyObject>.fromOpaque(owner).takeRetainedValue()
           let target = cache.castSlowly(consume object, memo) {
             oc_node_retain(node.pointer)
-            return divertsToMainActor($0, $1, Handle(retained: node.pointer))
+            return divertsToMainActor($0, $1, Handle(retained: node.pointer).registration!)
           }
           if let target { body(target) }
         }

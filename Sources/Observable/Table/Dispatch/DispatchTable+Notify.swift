@@ -86,7 +86,7 @@ extension DispatchTable {
   @inlinable @inline(__always)
   func forEachOwner<Key, Target>(
     at key: TableKey<Key>, _ body: (Target) -> Void, divert: (AnyObject) -> Bool,
-    divertsToMainActor: (_ owner: AnyObject, _ castsHere: Bool, DispatchNode) -> Bool
+    divertsToMainActor: (_ owner: AnyObject, _ castsHere: Bool, any Registration) -> Bool
   ) {
     guard let walk = beginWalk(at: key, callsHandlers: false) else { return }
     let (nested, cache) = (NestedCall(), CastCache<Target>())

@@ -22,6 +22,7 @@ final class Emitters {
   private let batches: ObserverStream<Int>.Batches
   private var batchIterator: ObserverStream<Int>.Batches.AsyncIterator
   private var timeout: ObserverTimeout?
+  private let pattern: TopicPattern = "a.*"
 
   init() {
     emitter = Emitter(backend: backend)
@@ -36,6 +37,7 @@ final class Emitters {
   func run() async throws {
     do { _ = try await stream.next(timeout: .zero) } catch { timeout = error }
     expect(timeout, ObserverTimeout())
+    expect(pattern.matches("a.b"), true)
     let sum = Sum()
     events.subscribe(on: sum, bufferingPolicy: policy) { $0.add($1) }
     let last = ObservableValue(0)
