@@ -1,39 +1,49 @@
+import Synchronization
+
 /// A keyed emitter's subscriptions to patterns, and to sets that change. Each has one registration here, so that it ends as
 /// any other does. No send walks over these: it calls those that the index names.
 @usableFromInline
-final class IndirectSubscribers<Key: Sendable, Value: Sendable>: Sendable {
-  @usableFromInline
-  typealias Pair = (key: Key, value: Value)
-  @usableFromInline
-  typealias Match = (pair: Pair, interests: [PatternIndex.Interest])
-
-  final class Members: Sendable {
-    let table: ObserverTable<Pair>
+final class IndirectSubscribers<Message>: Sendable {
+  private final class Members: Sendable {
+    let table: ObserverTable<Message>
 
     init(backend: Backend) { table = ObserverTable(backend: backend) }
   }
 
   @usableFromInline
   let index: PatternIndex = PatternIndex()
-  /// Its one handler makes the calls. The members end when that is released, so a send that is under way completes.
+  /// A send calls the members during a walk of this. They end when its one handler is released, so that send completes.
+  /// Its message means nothing.
   @usableFromInline
-  let gate: ObserverTable<Match>
-  let members: Members
+  let gate: ObserverTable<Bool>
+  @usableFromInline
+  let isFinished: Atomic<Bool> = Atomic(false)
+  private let members: Members
 
   init(backend: Backend) {
     gate = ObserverTable(backend: backend)
     members = Members(backend: backend)
     let end = Finally { [members] in members.table.close() }
-    let call = Sink<Match> { match in
-      let pressure = Backpressure.current
-      for interest in match.interests { Backpressure.apply(pressure) { interest.registration.send(match.pair) } }
-      extendLifetime(end)
+    gate.add(Entry(handler: Sink<Bool> { _ in extendLifetime(end) }))
+  }
+
+  /// Calls `first`, and then those whose patterns matched the key before that.
+  @inlinable @inline(__always)
+  func send(_ message: Message, key: String, under pressure: Backpressure?, after first: () -> Void) {
+    gate.send(true) {
+      let interests = isFinished.load(ordering: .acquiring) ? [] : index.interests(in: key)
+      first()
+      for interest in interests { Backpressure.apply(pressure) { interest.registration.send(message) } }
     }
-    gate.add(Entry(handler: call))
+  }
+
+  func finish() {
+    isFinished.store(true, ordering: .sequentiallyConsistent)
+    gate.close()
   }
 
   /// Returns how to give the subscription its patterns. Those calls must come one at a time.
-  func connect(_ sink: Sink<Pair>, for subscription: Subscription, keeping following: Following?)
+  func connect(_ sink: Sink<Message>, for subscription: Subscription, keeping following: Following?)
     -> @Sendable (Set<TopicPattern>) -> Void
   {
     let member = Guarded<(registration: (any Registration)?, interests: [PatternIndex.Interest])>((nil, []))
@@ -44,7 +54,7 @@ final class IndirectSubscribers<Key: Sendable, Value: Sendable>: Sendable {
       }
     }
     let end = Finally { [index] in replace(with: [], isLast: true, in: index) }
-    let ending = Sink<Pair> {
+    let ending = Sink<Message> {
       sink.call($0)
       extendLifetime((end, following))
     }

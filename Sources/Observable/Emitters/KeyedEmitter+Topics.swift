@@ -46,7 +46,7 @@ extension KeyedEmitter {
     }
   }
 
-  private func prepare(for subscription: Subscription) -> IndirectSubscribers<Key, Value> {
+  private func prepare(for subscription: Subscription) -> IndirectSubscribers<(key: Key, value: Value)> {
     subscribers.list(subscription)
     // A send looks further only once that table has been used.
     if !subscribers.everyKey.wasEverUsed { subscribers.everyKey.add(Entry { _ in }).registration?.cancel() }

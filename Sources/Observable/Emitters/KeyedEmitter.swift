@@ -14,9 +14,9 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   @usableFromInline
   let subscribers: SubscriberList<Key, Value, (key: Key, value: Value)>
   @usableFromInline
-  let lazyIndirect: LazyReference<IndirectSubscribers<Key, Value>> = LazyReference()
+  let lazyIndirect: LazyReference<IndirectSubscribers<(key: Key, value: Value)>> = LazyReference()
 
-  var indirect: IndirectSubscribers<Key, Value> {
+  var indirect: IndirectSubscribers<(key: Key, value: Value)> {
     lazyIndirect.value { IndirectSubscribers(backend: subscribers.backend) }
   }
 
@@ -71,10 +71,8 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   func sendToAll(_ value: Value, key: Key, under pressure: Backpressure? = nil) {
     @inline(__always) func toKey() { Backpressure.apply(pressure) { sendToKey(value, key: key) } }
     subscribers.everyKey.send((key, value)) {
-      guard Key.self == String.self, let indirect = lazyIndirect.value else { return toKey() }
-      let interests = indirect.index.interests(in: key as! String)
-      guard !interests.isEmpty else { return toKey() }
-      Backpressure.apply(pressure) { indirect.gate.send(((key, value), interests), after: toKey) }
+      guard Key.self == String.self, lazyIndirect.isMade else { return toKey() }
+      lazyIndirect.withValue { $0.send((key, value), key: key as! String, under: pressure, after: toKey) }
     }
   }
 
@@ -97,7 +95,7 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
   public func finish() {
     // In the order of a send, so one that races with this leaves out none of the later kinds of subscriber.
     subscribers.table.close()
-    indirect.gate.close()
+    indirect.finish()
     subscribers.finish()
   }
 

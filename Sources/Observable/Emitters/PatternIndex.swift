@@ -18,7 +18,7 @@ final class PatternIndex: @unchecked Sendable {
     }
   }
 
-  /// A search keeps the nodes that it has yet to go on from in the scratch memory.
+  /// A search appends the nodes that it has yet to go on from to the scratch memory, which is emptied only now and then.
   private let lock: StripedLock<ContiguousArray<UInt64>> = StripedLock(scratch: [])
   private let root: UInt64 = .random(in: 0 ... .max)
   // The lock guards these.
@@ -47,29 +47,34 @@ final class PatternIndex: @unchecked Sendable {
   /// One for each subscription, in the order of subscribing.
   @usableFromInline
   func interests(in key: String) -> [Interest] {
-    var found = TopicPattern.withBytes(of: key) { key in lock.read { search(for: key, &$0) } }
-    guard found.count > 1 else { return found }
-    found.sort { $0.serial < $1.serial }
-    return found.indices.filter { $0 == 0 || found[$0 - 1].serial != found[$0].serial }.map { found[$0] }
+    let found = TopicPattern.withBytes(of: key) { key in lock.read { search(for: key, &$0) } }
+    return found.count > 1 ? Self.withoutRepeats(found.sorted { $0.serial < $1.serial }) : found
+  }
+
+  private static func withoutRepeats(_ found: [Interest]) -> [Interest] {
+    found.indices.filter { $0 == 0 || found[$0 - 1].serial != found[$0].serial }.map { found[$0] }
   }
 
   private func search(for key: TopicPattern.Bytes, _ nodes: inout ContiguousArray<UInt64>) -> [Interest] {
-    var (found, words, start) = ([Interest](), TopicPattern.Words(key), 0)
-    func arrive(at node: UInt64) { interests.forEach(at: node) { if $0.pattern.matches(key) { found.append($0) } } }
+    var (found, words, start) = ([Interest](), TopicPattern.Words(key), nodes.count)
     nodes.append(root)
     while start < nodes.count, let word = words.next() {
       let (hash, end) = (hash(of: .plain(word)), nodes.count)
       while start < end {
         let node = nodes[start]
-        if let rest = child(of: node, self.hash(of: .rest)) { arrive(at: rest) }
+        if let rest = child(of: node, self.hash(of: .rest)) { collect(at: rest, for: key, into: &found) }
         if let any = child(of: node, self.hash(of: .any)) { nodes.append(any) }
         if let plain = child(of: node, hash) { nodes.append(plain) }
         start += 1
       }
     }
-    for index in start..<nodes.count { arrive(at: nodes[index]) }
-    nodes.removeAll(keepingCapacity: nodes.capacity < 1024)
+    for index in start..<nodes.count { collect(at: nodes[index], for: key, into: &found) }
+    if nodes.count > 256 { nodes.removeAll(keepingCapacity: nodes.count < 512) }
     return found
+  }
+
+  private func collect(at node: UInt64, for key: TopicPattern.Bytes, into found: inout [Interest]) {
+    interests.forEach(at: node) { if $0.pattern.matches(key) { found.append($0) } }
   }
 
   /// Adds to the counts of its nodes, and returns the last of those.
@@ -96,9 +101,15 @@ final class PatternIndex: @unchecked Sendable {
   @inline(__always)
   private func hash(of word: TopicPattern.Word) -> UInt64 {
     switch word {
-    case .plain(let bytes): bytes.reduce(root) { Self.mix($0, UInt64($1)) }
-    case .any: 1
-    case .rest: 2
+    case .any: return 1
+    case .rest: return 2
+    case .plain(let bytes):
+      var (hash, eight): (UInt64, UInt64) = (root, 0)
+      for index in bytes.indices {
+        eight = eight << 8 | UInt64(bytes[index])
+        if index % 8 == 7 { hash = Self.mix(hash, eight) }
+      }
+      return Self.mix(hash, eight) &+ UInt64(bytes.count)
     }
   }
 

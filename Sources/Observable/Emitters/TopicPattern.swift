@@ -17,6 +17,12 @@ public struct TopicPattern: Hashable, Sendable, ExpressibleByStringLiteral, Cust
     case plain(Bytes)
     case any
     case rest
+
+    @inline(__always)
+    init(_ word: Bytes) {
+      let only = word.count == 1 ? word[0] : 0
+      self = only == UInt8(ascii: "*") ? .any : only == UInt8(ascii: ">") ? .rest : .plain(word)
+    }
   }
 
   /// The pattern as it was written.
@@ -48,30 +54,28 @@ public struct TopicPattern: Hashable, Sendable, ExpressibleByStringLiteral, Cust
   public func hash(into hasher: inout Hasher) { bytes.withUnsafeBytes { hasher.combine(bytes: $0) } }
 
   func matches(_ key: Bytes) -> Bool {
-    var (words, isEqual, takesTheRest) = (Words(key), true, false)
-    forEachWord { wanted in
-      guard isEqual, let word = words.next(), !word.isEmpty else {
-        isEqual = false
-        return
+    bytes.withUnsafeBufferPointer { bytes in
+      var (pattern, words) = (Words(bytes), Words(key))
+      while let wanted = pattern.next() {
+        guard let word = words.next(), !word.isEmpty else { return false }
+        switch Word(wanted) {
+        case .plain:
+          if word.count != wanted.count || memcmp(word.baseAddress!, wanted.baseAddress!, word.count) != 0 {
+            return false
+          }
+        case .any: break
+        case .rest: return IteratorSequence(words).allSatisfy { !$0.isEmpty }
+        }
       }
-      switch wanted {
-      case .plain(let plain): isEqual = plain.elementsEqual(word)
-      case .any: break
-      case .rest: takesTheRest = true
-      }
+      return words.next() == nil
     }
-    while isEqual, let word = words.next() { isEqual = takesTheRest && !word.isEmpty }
-    return isEqual
   }
 
   @inline(__always)
   func forEachWord(_ body: (Word) -> Void) {
     bytes.withUnsafeBufferPointer { bytes in
       var words = Words(bytes)
-      while let word = words.next() {
-        let only = word.count == 1 ? word[0] : 0
-        body(only == UInt8(ascii: "*") ? .any : only == UInt8(ascii: ">") ? .rest : .plain(word))
-      }
+      while let word = words.next() { body(Word(word)) }
     }
   }
 

@@ -18,16 +18,16 @@ struct StripedLock<Scratch>: Sendable {
   @inline(__always)
   func read<Result>(_ body: (inout Scratch) -> Result) -> Result {
     let own = Int(truncatingIfNeeded: (UInt64(UInt(bitPattern: Nesting.thread)) &* 0x9E37_79B9_7F4A_7C15) >> 60)
-    var index = own
-    while !stripes[index].lock.tryLock() {
+    var (index, stripe) = (own, Borrowed(stripes[own]))
+    while !stripe.with({ $0.lock.tryLock() }) {
       index = (index + 1) % stripes.count
+      stripe = Borrowed(stripes[index])
       guard index == own else { continue }
-      stripes[index].lock.lock()
+      stripe.with { $0.lock.lock() }
       break
     }
-    let stripe = stripes[index]
-    defer { stripe.lock.unlock() }
-    return body(&stripe.scratch)
+    defer { stripe.with { $0.lock.unlock() } }
+    return stripe.with { body(&$0.scratch) }
   }
 
   func write<Result>(_ body: () -> Result) -> Result {
