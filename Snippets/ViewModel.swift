@@ -1,33 +1,30 @@
-// A small model: documents, a selection, a filter and totals. Any thread may change it, and it has no lock of its own.
+// A small model: documents, a selection, a search and totals. Any thread may change it, and it has no lock of its own.
 import Observable
 
-final class Document: Sendable {
-  let title: ObservableValue<String>
-  let wordCount: ObservableValue<Int>
-
-  init(_ title: String, words: Int) { (self.title, wordCount) = (ObservableValue(title), ObservableValue(words)) }
+struct Document: Sendable {
+  var title: String
+  var words: Int
 }
 
 final class Library: Sendable {
-  let documents: ObservableValue<[Document]> = ObservableValue([])
-  let selection: ObservableValue<Document?> = ObservableValue(nil)
+  let documents: ObservableDictionary<Int, Document> = ObservableDictionary()
+  let selection: ObservableValue<Int?> = ObservableValue(nil)
   /// Only titles that start with this are listed.
-  let filter: ObservableValue<String> = ObservableValue("")
+  let search: ObservableValue<String> = ObservableValue("")
 
   /// Follows whichever document is selected.
   let heading: ReadOnlyValue<String>
-  let listedTitles: ReadOnlyValue<[String]>
+  let firstTitles: ReadOnlyValue<[String]>
   let listedWords: ReadOnlyValue<Int>
 
   init() {
-    heading = selection.flatMap { $0?.title.readOnly ?? ObservableValue("nothing").readOnly }.removeDuplicates()
-    let rows = documents.flatMap { documents in
-      ReadOnlyValue.combining(documents.map { $0.title.combined(with: $0.wordCount) { (title: $0, words: $1) } })
-    }
-    // Both totals share this, so a change filters once.
-    let listed = rows.combined(with: filter) { rows, filter in rows.filter { $0.title.hasPrefix(filter) } }
-    listedTitles = listed.map { $0.map(\.title) }.removeDuplicates()
-    listedWords = listed.map { $0.reduce(0) { $0 + $1.words } }.removeDuplicates()
+    let title = ReadOnlyValue.computed { [documents, selection] in selection.value.flatMap { documents[$0]?.title } }
+    heading = title.map { $0 ?? "nothing" }.removeDuplicates()
+    // The list and the total share this, so a change filters once.
+    let listed = documents.filter(with: search.readOnly) { search, _, document in document.title.hasPrefix(search) }
+    let list = listed.sorted { $0.title }
+    firstTitles = ReadOnlyValue.computed { list.snapshot.prefix(20).map(\.value.title) }.removeDuplicates()
+    listedWords = listed.reduced(into: 0) { $0 += ($1.newValue?.words ?? 0) - ($1.oldValue?.words ?? 0) }
   }
 }
 
@@ -37,32 +34,28 @@ final class LibraryView {
 
   init(_ library: Library) {
     library.heading.events.subscribeOnMain { print("editing", $0) }.store(in: &tokens)
-    library.listedTitles.events.subscribeOnMain { print("listing", $0) }.store(in: &tokens)
+    library.firstTitles.events.subscribeOnMain { print("listing", $0) }.store(in: &tokens)
     library.listedWords.events.subscribeOnMain { print($0, "words") }.store(in: &tokens)
-  }
-
-  func catchUp() async {
-    for token in tokens { await token.drain() }
   }
 }
 
 let library: Library = Library()
-let (plan, notes): (Document, Document) = (Document("Plan", words: 100), Document("Notes", words: 20))
-library.documents.value = [plan, notes]
+library.documents[1] = Document(title: "Plan", words: 100)
+library.documents[2] = Document(title: "Notes", words: 20)
 let view: LibraryView = LibraryView(library)
 // Prints "editing nothing"
-// Prints "listing ["Plan", "Notes"]"
+// Prints "listing ["Notes", "Plan"]"
 // Prints "120 words"
 
-library.selection.value = notes
+library.selection.value = 2
 // Prints "editing Notes"
-library.filter.value = "P"
+library.search.value = "P"
 // Prints "listing ["Plan"]"
 // Prints "100 words"
-notes.wordCount.value = 30  // It is not listed, so nothing is drawn.
+library.documents[2]?.words = 30  // It is not listed, so nothing is drawn.
 
-await Task.detached { [notes] in notes.title.value = "Poems" }.value
-await view.catchUp()
+await Task.detached { [library] in library.documents[2]?.title = "Poems" }.value
+await library.documents.drain()
 // Prints "editing Poems"
 // Prints "listing ["Plan", "Poems"]"
 // Prints "130 words"

@@ -26,7 +26,9 @@ package final class TestClock: Clock {
     let id = sleeps.increment()
     await withTaskCancellationHandler {
       await withCheckedContinuation { task in
-        state.with { deadline <= $0.now || Task.isCancelled ? task.resume() : ($0.sleepers[id] = (deadline, task)) }
+        state.with {
+          if deadline <= $0.now || Task.isCancelled { task.resume() } else { $0.sleepers[id] = (deadline, task) }
+        }
       }
     } onCancel: {
       state.with { $0.sleepers.removeValue(forKey: id) }?.task.resume()

@@ -21,7 +21,7 @@ enum Catalogue {
     let groups: KeyValuePairs<String, [Scenario]> = [
       "Notifying": notifications, "Kinds of key": keyKinds, "Several threads": threads, "Other families": families,
       "Patterns and operators": Topics.scenarios, "Values": values, "Derived values": Graphs.scenarios,
-      "Dictionaries": Dictionaries.scenarios,
+      "Dictionaries": Dictionaries.scenarios, "Views": Views.scenarios,
       "Delivery elsewhere": deliveries, "Adding and removing": memberships,
     ]
     return groups.flatMap { group, scenarios in

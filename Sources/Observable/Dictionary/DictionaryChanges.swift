@@ -23,6 +23,9 @@ public struct DictionaryChanges<Key: Hashable & Sendable, Value: Sendable>: Rand
   @inlinable
   init(_ changes: [Change]) { self.changes = changes }
 
+  @inlinable
+  init(adding contents: [Key: Value]) { changes = contents.map { Change(key: $0, oldValue: nil, newValue: $1) } }
+
   /// Always 0.
   @inlinable
   public var startIndex: Int { 0 }

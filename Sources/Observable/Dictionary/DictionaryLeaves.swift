@@ -10,7 +10,7 @@ struct DictionaryLeaves<Key: Hashable & Sendable, Value: Sendable> {
   struct Update {
     @usableFromInline var keys: [(leaf: ValueNode<Value?>, new: Value?)] = []
     @usableFromInline var count: (leaf: ValueNode<Int>, new: Int)?
-    @usableFromInline var contents: (leaf: ValueNode<[Key: Value]>, changes: [Change])?
+    @usableFromInline var contents: (leaf: ValueNode<KeyedResult<Key, Value>>, changes: [Change])?
 
     @inlinable
     init() {}
@@ -31,10 +31,13 @@ struct DictionaryLeaves<Key: Hashable & Sendable, Value: Sendable> {
       }
       guard let (leaf, changes) = contents else { return }
       for change in changes {
-        if change.newValue == nil { graph.discard(leaf.value!.index(forKey: change.key).map { leaf.value!.keys[$0] }) }
-        leaf.value![change.key] = change.newValue
+        if let new = change.newValue {
+          leaf.value!.contents[change.key] = new
+        } else if let index = leaf.value!.contents.index(forKey: change.key) {
+          graph.discard(leaf.value!.contents.remove(at: index))
+        }
       }
-      leaf.value!.shrinkIfSparse()
+      leaf.value!.commit(changes)
       graph.didChange(leaf)
     }
   }
@@ -45,7 +48,7 @@ struct DictionaryLeaves<Key: Hashable & Sendable, Value: Sendable> {
   @usableFromInline
   var count: ValueNode<Int>?
   @usableFromInline
-  var contents: ValueNode<[Key: Value]>?
+  var contents: ValueNode<KeyedResult<Key, Value>>?
 
   /// Under the graph's lock too.
   @inlinable

@@ -19,22 +19,22 @@ extension DictionaryStore {
   @inlinable
   func readContents<Result>(_ body: ([Key: Value]) -> Result) -> Result {
     guard let run = ComputedRun.current else { return read { body(contents) } }
-    return withExtendedLifetime(self) { body(run.read(contentsLeaf)) }
+    return withExtendedLifetime(self) { body(run.read(contentsLeaf).contents) }
   }
 
   @usableFromInline
-  var contentsLeaf: Node {
+  var contentsLeaf: ValueNode<KeyedResult<Key, Value>> {
     leaf(at: \.contents) { store, undo in
-      var contents = store.copyUnderLock()
+      var contents = store.contents
       for change in undo?.log.entries.values ?? [] { contents[change.key] = change.oldValue }
-      return contents
+      return KeyedResult(contents)
     }
   }
 
   private func leaf<Result>(
     at place: WritableKeyPath<DictionaryLeaves<Key, Value>, ValueNode<Result>?>,
     read: @escaping (DictionaryStore, UndoLog?) -> Result
-  ) -> Node {
+  ) -> ValueNode<Result> {
     let parent = node
     return self.read {
       leaves[keyPath: place] = leaves[keyPath: place] ?? LeafNode(of: self, parent: parent, read: Self.untyped(read))

@@ -41,17 +41,17 @@ extension DictionaryStore {
 
   private var sharedStage: SourceStage { lazyStage.value { SourceStage(stage) } }
 
-  var changes: Events<Changes> {
+  /// `list` makes the first element from the contents, with no lock held.
+  @usableFromInline
+  func changes(list: @escaping @Sendable ([Key: Value]) -> Changes) -> Events<Changes> {
     Events { [self] sink, subscription in
       everyKeyCount.value.add(1, ordering: .relaxed)
       let listener = Listener()
       listener.keep(Finally { [count = everyKeyCount] in count.value.subtract(1, ordering: .relaxed) })
       subscription.add(sourceStage: stage)
-      join(listener, subscribers.connectToEveryKey(listener.guarding(sink), for: subscription), fallback: sink) {
-        Changes(contents.map { Changes.Change(key: $0, oldValue: nil, newValue: $1) })
-      } send: {
-        $0.send($1)
-      }
+      let registration = subscribers.connectToEveryKey(listener.guarding(sink), for: subscription)
+      join(
+        listener, registration, fallback: Sink { sink.call(list($0)) }, read: { contents }, send: { $0.send(list($1)) })
     }
   }
 

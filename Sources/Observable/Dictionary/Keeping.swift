@@ -3,7 +3,7 @@
 
 extension ReadOnlyDictionary {
   package func keeping(_ keeper: any AnyObject & Sendable) -> ReadOnlyDictionary {
-    ReadOnlyDictionary(store, keeper: keeper)
+    ReadOnlyDictionary(base, keeper: keeper)
   }
 }
 
@@ -17,6 +17,7 @@ extension ReadOnlyValue {
 }
 
 extension Events {
+  @usableFromInline
   func keeping(_ keeper: (any AnyObject & Sendable)?) -> Events {
     guard let keeper else { return self }
     return Events { sink, subscription in

@@ -5,9 +5,9 @@ extension ObservableDictionary {
   /// the dictionary itself inside `body` stops the program.
   @inlinable @discardableResult
   public func modify<Result>(_ body: (inout Editor) throws -> Result) rethrows -> Result {
-    try store.modify(read: {
+    try store.modify {
       (editor: Editor(store, count: store.contents.count), changes: DictionaryChanges<Key, Value>([]))
-    }) {
+    } body: {
       let result = try body(&$0.editor)
       guard $0.editor.store === store else {
         fatalError("Observable: an Editor was replaced with another dictionary's")

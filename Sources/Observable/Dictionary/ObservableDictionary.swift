@@ -43,7 +43,7 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
 
   /// The dictionary, for those who may read and follow it but not write it.
   @inlinable
-  public var readOnly: ReadOnlyDictionary<Key, Value> { ReadOnlyDictionary(store) }
+  public var readOnly: ReadOnlyDictionary<Key, Value> { ReadOnlyDictionary(.store(store)) }
 
   /// `true` with a key's first subscription and `false` after its last, as ``KeyedEmitter/demand`` has it. Those through
   /// ``value(for:)`` count; those to every key, and tracked reads, do not. A handler may write the key.
@@ -113,6 +113,7 @@ extension ObservableDictionary {
   public func value(for key: Key) -> ReadOnlyValue<Value?> { readOnly.value(for: key) }
 
   /// See ``ReadOnlyDictionary/changes``.
+  @inlinable
   public var changes: Events<DictionaryChanges<Key, Value>> { readOnly.changes }
 
   /// See ``ReadOnlyDictionary/changes(keys:)``.

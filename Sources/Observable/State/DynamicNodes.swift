@@ -130,7 +130,7 @@ final class ComputedRun {
 
   /// The caller keeps the node's stores alive.
   @inlinable @inline(__always)
-  func read<Value>(_ node: Node) -> Value { ValueNode<Value>.result(of: Borrowed(upToDate(node))) }
+  func read<Value>(_ node: ValueNode<Value>) -> Value { ValueNode<Value>.result(of: Borrowed(upToDate(node))) }
 
   @usableFromInline
   func upToDate(_ original: Node) -> Node {

@@ -19,6 +19,10 @@ class Node: @unchecked Sendable {
     case flatMap
     /// Its inputs are whatever its last run read.
     case computed
+    /// It edits its last result, and that may be no change. Marking reports it.
+    case view
+    /// The same, but marking stops here. What lies after it must have other inputs that change whenever it needs to.
+    case hub
     /// It has no result, and nothing lies after it. Marking reports it.
     case end
   }
@@ -44,9 +48,10 @@ class Node: @unchecked Sendable {
     borrowing func compute(_ node: Borrowed<Node>) -> Bool { computation(node) }
   }
 
-  /// Any thread may ask this, unlike its kind.
+  /// Any thread may ask these, unlike its kind.
   @usableFromInline
   let isLeaf: Bool
+  let isHub: Bool
   @exclusivity(unchecked) final var kind: Kind
   @exclusivity(unchecked) final var isStale: Bool = true
   /// While it is pulled: whether a filter lies between it and the node that was asked for.
@@ -98,7 +103,7 @@ class Node: @unchecked Sendable {
 
   @usableFromInline
   init(_ kind: Kind, declared: [Node] = [], order: Int = 0, compute: @escaping Computation = { _ in true }) {
-    (self.kind, isLeaf, self.order) = (kind, kind == .leaf, order)
+    (self.kind, isLeaf, isHub, self.order) = (kind, kind == .leaf, kind == .hub, order)
     soleInput = declared.count == 1 && kind != .leaf && kind != .flatMap ? Borrowed(declared[0]) : nil
     recipe = Recipe(declared: declared, computation: compute)
   }
@@ -113,6 +118,10 @@ class Node: @unchecked Sendable {
   final var version: (Int, Int) { (adoptionCount, changedAt) }
 
   final var computation: Computation { recipe.computation }
+
+  /// For a computation.
+  @usableFromInline
+  final func hasChanged(input slot: Int) -> Bool { inputs[slot].with { $0.changedAt } > computedAt }
 
   // MARK: For subclasses
 
@@ -149,7 +158,7 @@ class Node: @unchecked Sendable {
 
   // MARK: Marking
 
-  /// For a leaf that has been given a new result. Adds the ends after it to `due`.
+  /// For a leaf that has been given a new result. Adds the ends and views after it to `due`.
   @inline(__always)
   final func markOutputs(due: inout ContiguousArray<Borrowed<Node>>) {
     var (next, last): (Borrowed<Node>?, Borrowed<Node>) = (Borrowed(self), Borrowed(self))
@@ -231,7 +240,7 @@ class Node: @unchecked Sendable {
       guard scope.stopsAtCycles else { return false }
       fatalError("Observable: cycle: a derived value reads its own result, or a flatMap made it depend on itself")
     }
-    (link, cursor, self.isBehindAFilter) = (puller, 0, isBehindAFilter || kind == .filter)
+    (link, cursor, self.isBehindAFilter) = (puller, 0, isBehindAFilter || kind == .filter || kind == .view)
     return true
   }
 
@@ -283,11 +292,12 @@ extension Borrowed<Node> {
   fileprivate func markLine(due: inout ContiguousArray<Borrowed<Node>>) -> Borrowed<Node>? {
     var node = self
     while !node.with({ exchange(&$0.isStale, with: true) }) {
-      guard let output = node.with({ $0.soleOutput }) else {
-        guard node.with({ $0.kind == .end }) else { return node }
+      let kind = node.with { $0.kind }
+      if kind == .view || kind == .hub || kind == .end {
         node.with { $0.pin(in: &due) }
-        break
+        if kind != .view { break }
       }
+      guard let output = node.with({ $0.soleOutput }) else { return node }
       node = output
     }
     return nil
@@ -356,6 +366,10 @@ class ValueNode<Value>: Node, @unchecked Sendable {
   static func input(_ slot: Int, of node: Borrowed<Node>) -> Value {
     result(of: node.with { $0.soleInput ?? $0.inputs[slot] })
   }
+
+  /// For a computation: its result so far.
+  @inlinable @inline(__always)
+  static func last(of node: Borrowed<Node>) -> Value? { node.with { unsafeDowncast($0, to: ValueNode.self).value } }
 
   /// For a computation whose every result is a change. The old one goes afterwards, since its deinit may read the new.
   @inlinable @inline(__always)

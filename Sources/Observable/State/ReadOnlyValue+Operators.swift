@@ -51,9 +51,7 @@ extension ReadOnlyValue {
   @inlinable
   public func removeDuplicates(by areEqual: @escaping @Sendable (Value, Value) -> Bool) -> ReadOnlyValue<Value> {
     let filter = ValueNode<Value>(.filter, declared: [node]) { node in
-      let (last, new) = (
-        node.with { unsafeDowncast($0, to: ValueNode<Value>.self).value }, ValueNode<Value>.input(0, of: node)
-      )
+      let (last, new) = (ValueNode<Value>.last(of: node), ValueNode<Value>.input(0, of: node))
       if let last, areEqual(last, new) { return false }
       return ValueNode.store(new, in: node)
     }

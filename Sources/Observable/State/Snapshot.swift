@@ -90,7 +90,8 @@ final class Snapshot: Scope {
   }
 
   private func copyKeptResult(of node: Node) -> Bool {
-    guard attempt == 1, !node.isLeaf else { return false }
+    // A hub's result points to its input.
+    guard attempt == 1, !node.isLeaf, !node.isHub else { return false }
     var isKept = false
     node.readKeptResult { graph in
       let copy = makeCopy(of: node)

@@ -140,7 +140,7 @@ class Store: SerialQueue, @unchecked Sendable {
   /// - Parameter read: Runs under the lock first.
   @inlinable @inline(__always)
   final func modify<Draft, Result, Failure>(
-    read: () -> Draft, _ body: (inout Draft) throws(Failure) -> Result,
+    read: () -> Draft, body: (inout Draft) throws(Failure) -> Result,
     commitAndUnlock: (Draft, Borrowed<Writer>) -> Void
   ) throws(Failure) -> Result {
     let writer = Writer.current

@@ -52,7 +52,7 @@ final class ValueStore<Value>: Store, @unchecked Sendable {
 
   @inlinable @inline(__always)
   func read() -> Value {
-    if let run = ComputedRun.current { return withExtendedLifetime(self) { run.read(node) } }
+    if let run = ComputedRun.current { return withExtendedLifetime(self) { run.read(leaf) } }
     lockForReading()
     defer { lock.unlock() }
     return value
@@ -70,7 +70,9 @@ final class ValueStore<Value>: Store, @unchecked Sendable {
   func modify<Result, Failure>(
     _ body: (inout Value) throws(Failure) -> (result: Result, changed: Bool)
   ) throws(Failure) -> Result {
-    try modify(read: { (value: value, changed: false) }) { draft throws(Failure) in
+    try modify {
+      (value: value, changed: false)
+    } body: { draft throws(Failure) in
       let outcome = try body(&draft.value)
       draft.changed = outcome.changed
       return outcome.result

@@ -62,8 +62,15 @@ final class State {
   private var editor: ObservableDictionary<String, Int>.Editor?
   private var changes: DictionaryChanges<String, Int>?
   private var change: DictionaryChanges<String, Int>.Change?
+  private let groups: GroupedDictionary<Bool, String, Int>
+  private let list: SortedView<String, Int>
+  private var entries: SortedEntries<String, Int>?
+  private var entryIterator: SortedEntries<String, Int>.Iterator?
+  private var edits: SortedChanges<String, Int>?
 
   init() {
+    groups = dictionary.grouped { $0 > 0 }
+    list = groups[true].sorted { $0 }
     (anyBox, readOnly) = (box, dictionary.readOnly)
     derived = box.combined(with: readOnly.value(for: "a")) { $0 + ($1 ?? 0) }
   }
@@ -77,6 +84,11 @@ final class State {
     changes = await readOnly.mergedChanges().first { _ in true }
     change = changes?.first
     expect(change?.newValue, 2)
+    entries = list.snapshot
+    entryIterator = entries?.makeIterator()
+    expect(entryIterator?.next()?.value, 2)
+    edits = await list.changes.values().first { _ in true }
+    expect(edits?.count, 1)
   }
 }
 
