@@ -31,6 +31,8 @@
         if Self.isWatched { Self.attempts.withLock { $0[pthread_self()] = self } }
       }
 
+      var hasBegun: Bool { socket.withLock { $0 != nil } }
+
       func end() {
         Self.attempts.withLock { $0[pthread_self()] = nil }
         setSocket(nil)

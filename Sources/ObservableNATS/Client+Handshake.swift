@@ -16,9 +16,11 @@
       private static let queue: DispatchQueue = DispatchQueue(label: "ObservableNATS.handshakes")
 
       /// Calls `attempt` with the time that is left. It must `claim` its connection, and then try that out.
+      ///
+      /// - Returns: Whether the connection has TLS, which a server may ask for by itself.
       static func run(
         port: UInt16, requiresTLS: Bool, limit: Duration, _ attempt: (Duration) throws(NATSError) -> Void
-      ) throws(NATSError) {
+      ) throws(NATSError) -> Bool {
         // Until TLS begins, the C client keeps to its own timeout.
         let port = requiresTLS && Encryption.isWatched ? nil : port
         let deadline = ContinuousClock.now + limit
@@ -49,7 +51,7 @@
 
       private static func watch(
         suspecting port: UInt16?, limit: Duration, _ attempt: (Duration) throws(NATSError) -> Void
-      ) throws(NATSError) {
+      ) throws(NATSError) -> Bool {
         var older: Set<ino_t> = []
         if let port { forEachSuspect(port: port) { older.insert($1) } }
         let (timer, encryption) = (DispatchSource.makeTimerSource(queue: queue), Encryption())
@@ -68,6 +70,7 @@
         timer.activate()
         defer { timer.cancel() }
         try attempt(limit)
+        return encryption.hasBegun
       }
 
       private static func forEachSuspect(port: UInt16, _ body: (_ socket: Int32, _ identity: ino_t) -> Void) {

@@ -39,6 +39,7 @@
     private var token: ObserverToken?
     private var settings: OpaquePointer?
     @exclusivity(unchecked) private(set) var connection: OpaquePointer?
+    private(set) var hasTLS: Bool = false
     private var subscriptions: [String: OpaquePointer] = [:]
     var listeners: [String: ObserverToken] = [:]
     /// The reader uses a subscription without retaining it. So one that has ended is kept until the next flush has shown
@@ -122,7 +123,8 @@
         try Self.check(natsOptions_Create(&settings))
         try configure(settings)
       }
-      try Handshake.run(port: address.port, requiresTLS: options.requiresTLS, limit: limit) { left throws(NATSError) in
+      hasTLS = try Handshake.run(port: address.port, requiresTLS: options.requiresTLS, limit: limit) {
+        left throws(NATSError) in
         try Self.check(natsOptions_SetTimeout(settings, Int64(left.milliseconds)))
         var status = natsConnection_Connect(&connection, settings)
         // It garbles one signature in 256. Each greeting brings something new to sign.

@@ -6,10 +6,10 @@
   /// It blocks, so only the writer's thread touches it.
   final class Dialer {
     let servers: Servers
-    private let options: NATSOptions
+    private var options: NATSOptions
     /// The limit on one attempt.
     private let share: Duration
-    private let makeClient: (Address) -> Client
+    private let makeClient: (Address, NATSOptions) -> Client
     private let isClosed: () -> Bool
     /// Clients whose server did not answer are used again, since reading the system's certificates is slow. After any
     /// answer the next is a new one, which finds files that have been renewed.
@@ -19,7 +19,7 @@
     var nextRound: DispatchTime { .now() + options.reconnectDelay * Double.random(in: 1...1.2) }
 
     init(
-      _ addresses: [Address], options: NATSOptions, makeClient: @escaping (Address) -> Client,
+      _ addresses: [Address], options: NATSOptions, makeClient: @escaping (Address, NATSOptions) -> Client,
       isClosed: @escaping () -> Bool
     ) {
       (servers, share) = (Servers(addresses, options: options), options.timeout / addresses.count)
@@ -36,9 +36,10 @@
     {
       var failure: NATSError?
       for address in addresses where !isClosed() {
-        let client = unanswered.removeValue(forKey: address.url) ?? makeClient(address)
+        let client = unanswered.removeValue(forKey: address.url) ?? makeClient(address, options)
         do {
           try client.connect(within: share)
+          if client.hasTLS { requireTLS() }
           try prepare(client)
           servers.noteAttempt(at: address, failure: nil)
           forgetUnanswered()
@@ -50,6 +51,12 @@
         }
       }
       throw failure ?? .closed
+    }
+
+    /// Otherwise whoever answers next at one of the addresses could get the credentials, just by offering none.
+    private func requireTLS() {
+      options.requiresTLS = true
+      forgetUnanswered()
     }
 
     private func forgetUnanswered() {

@@ -72,7 +72,7 @@
       let dialer = Dialer(
         addresses, options: options,
         makeClient: { [self] in
-          Client($0, options: options, inbox: inbox, alarm: alarm, reporter: reporter, requests: requests)
+          Client($0, options: $1, inbox: inbox, alarm: alarm, reporter: reporter, requests: requests)
         },
         isClosed: { self.isClosed })
       var successor = serve(try open(dialer), dialer, begin: didOpen)

@@ -82,6 +82,20 @@
         #expect(await refusal { try await plain.connect { $0.requiresTLS = true } }?.kind == .tls)
       }
 
+      /// In a process of its own, since the system's list of trusted certificates is replaced.
+      @Test func aConnectionThatHasHadTLSNeverSendsItsTokenWithout() async {
+        await #expect(processExitsWith: .success) {
+          let folder = try Folder()
+          let server = try Server(SecurityTests.tls(in: folder, "right", for: "IP:127.0.0.1"))
+          setenv("SSL_CERT_FILE", folder.path + "/right.pem", 1)
+          let connection = try await server.connect { $0.token = "hunter2" }
+          server.stop()
+          let impostor = try Impostor(port: server.port)
+          #expect(!(try impostor.greet().read(through: "\r\n").contains("hunter2")))
+          await connection.close()
+        }
+      }
+
       /// The bridge's threads run on while a process exits, so OpenSSL must not be freed under them.
       @Test func tlsWorksWhileTheProcessExits() async {
         await #expect(processExitsWith: .success) {

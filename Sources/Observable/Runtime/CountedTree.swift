@@ -23,7 +23,7 @@ package struct CountedTree<Element> {
   let width: Int
 
   @inlinable
-  package init(_ elements: [Element], width: Int = 64) {
+  package init(_ elements: [Element], width: Int = 32) {
     func chunks<Part>(_ parts: [Part]) -> [ContiguousArray<Part>] {
       let size = max(width * 3 / 4, 2)
       return stride(from: 0, to: parts.count, by: size).map { ContiguousArray(parts[$0...].prefix(size)) }
@@ -35,6 +35,9 @@ package struct CountedTree<Element> {
 
   @inlinable
   package var count: Int { root.count }
+
+  @inlinable
+  package subscript(position: Int) -> Element { root.element(at: position) }
 
   /// The elements from that position to the end of its leaf.
   @inlinable
@@ -92,6 +95,13 @@ extension CountedTree.Branch {
   }
 
   @inlinable
+  func element(at position: Int) -> Element {
+    guard !children.isEmpty else { return elements[position] }
+    let (child, inner) = locate(position)
+    return children[child].element(at: inner)
+  }
+
+  @inlinable
   func run(from position: Int) -> ArraySlice<Element> {
     guard !children.isEmpty else { return elements[position...] }
     let (child, inner) = locate(position)
@@ -100,10 +110,12 @@ extension CountedTree.Branch {
 
   @inlinable
   func count(while isBefore: (Element) -> Bool) -> Int {
-    var (low, high) = (0, elements.count)
-    while low < high {
-      let middle = (low &+ high) / 2
-      if isBefore(elements[middle]) { low = middle &+ 1 } else { high = middle }
+    // No branch depends on a comparison, which the processor would guess wrong half of the time.
+    var (low, rest) = (0, elements.count &+ 1)
+    while rest > 1 {
+      let half = rest / 2
+      low &+= isBefore(elements[low &+ half &- 1]) ? half : 0
+      rest &-= half
     }
     guard !children.isEmpty else { return low }
     guard low < children.count else { return count }

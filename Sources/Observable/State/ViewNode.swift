@@ -10,6 +10,7 @@ final class History<Change>: @unchecked Sendable {
   @inlinable
   init() {}
 
+  @inlinable
   deinit {
     while next != nil, isKnownUniquelyReferenced(&next) { next = next!.next.take() }
   }

@@ -9,7 +9,7 @@ struct CountedTreeTests {
     return elements
   }
 
-  @Test(arguments: [4, 5, 64])
+  @Test(arguments: [4, 5, 32])
   func itBehavesAsASortedArrayAndACopyStaysAsItWas(width: Int) throws {
     for seed in modelSeeds(for: "trees of width \(width)") {
       var random = SeededGenerator(seed: seed)
@@ -30,6 +30,8 @@ struct CountedTreeTests {
           tree.remove(at: position % array.count)
           array.remove(at: position % array.count)
         }
+        try #require(
+          array.isEmpty || tree[value % array.count] == array[value % array.count], "OBSERVABLE_SEED=\(seed)")
         guard step % 30 == 0 else { continue }
         try #require(all(tree) == array && all(copy.0) == copy.1, "OBSERVABLE_SEED=\(seed)")
         copy = (tree, array)

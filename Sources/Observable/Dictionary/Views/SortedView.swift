@@ -63,10 +63,7 @@ struct SortedList<Key: Hashable & Sendable, Value: Sendable, Rank: Comparable & 
 
   @inlinable @inline(__always)
   static func precedes(_ left: Place, _ right: Place, isDescending: Bool) -> Bool {
-    if left.arrival | right.arrival >= 0 {
-      if left.rank < right.rank { return !isDescending }
-      if right.rank < left.rank { return isDescending }
-    }
+    if left.arrival | right.arrival >= 0, left.rank != right.rank { return (left.rank < right.rank) != isDescending }
     return UInt(bitPattern: left.arrival) < UInt(bitPattern: right.arrival)
   }
 
@@ -79,7 +76,7 @@ struct SortedList<Key: Hashable & Sendable, Value: Sendable, Rank: Comparable & 
   @inlinable
   func position(of place: Place) -> Int {
     var position = count(before: place)
-    if position < rows.count, rows.run(from: position).first!.place.arrival == place.arrival { return position }
+    if position < rows.count, rows[position].place.arrival == place.arrival { return position }
     position = 0
     while true {
       for row in rows.run(from: position) {
@@ -95,7 +92,9 @@ struct SortedList<Key: Hashable & Sendable, Value: Sendable, Rank: Comparable & 
     let isReset = changes.count > max(rows.count / 4, 64)
     var edits: [Edit] = []
     if isReset, rows.count == 0 {
-      let new = changes.map { (key: $0.key, value: $0.newValue!, place: admit($0.key, rank: rank($0.newValue!))) }
+      let new = changes.map { (key: $0.key, value: $0.newValue!, place: makePlace(rank($0.newValue!))) }
+      places.reserveCapacity(new.count)
+      for row in new { places[row.key] = row.place }
       rows = CountedTree(new.sorted { [isDescending] in Self.precedes($0.place, $1.place, isDescending: isDescending) })
     } else {
       for change in changes {
@@ -111,11 +110,9 @@ struct SortedList<Key: Hashable & Sendable, Value: Sendable, Rank: Comparable & 
   }
 
   @inlinable
-  mutating func admit(_ key: Key, rank: Rank) -> Place {
+  mutating func makePlace(_ rank: Rank) -> Place {
     arrivalCount += 1
-    let place = (rank, rank == rank ? arrivalCount : .min + arrivalCount)
-    places[key] = place
-    return place
+    return (rank, rank == rank ? arrivalCount : .min + arrivalCount)
   }
 
   @inlinable
@@ -128,17 +125,18 @@ struct SortedList<Key: Hashable & Sendable, Value: Sendable, Rank: Comparable & 
 
   @inlinable
   mutating func set(_ value: Value, rank: Rank, at key: Key) -> Edit {
+    let place = makePlace(rank)
     var from: Int?
-    if let old = places[key] {
+    if let old = places.updateValue(place, forKey: key) {
       let position = position(of: old)
       guard old.rank != rank, old.arrival >= 0 || rank == rank else {
+        places[key] = old
         rows.replace(at: position, with: (key, value, old))
         return .update(key, value, at: position)
       }
       rows.remove(at: position)
       from = position
     }
-    let place = admit(key, rank: rank)
     let to = count(before: place)
     rows.insert((key, value, place), at: to)
     guard let from else { return .insert(key, value, at: to) }
