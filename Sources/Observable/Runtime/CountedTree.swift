@@ -36,9 +36,6 @@ package struct CountedTree<Element> {
   @inlinable
   package var count: Int { root.count }
 
-  @inlinable
-  package subscript(position: Int) -> Element { root.element(at: position) }
-
   /// The elements from that position to the end of its leaf.
   @inlinable
   package func run(from position: Int) -> ArraySlice<Element> { root.run(from: position) }
@@ -47,20 +44,33 @@ package struct CountedTree<Element> {
   @inlinable
   package func count(while isBefore: (Element) -> Bool) -> Int { root.count(while: isBefore) }
 
+  /// `change` is given a leaf and a place in it, where it may insert, replace or remove one element.
   @inlinable
-  package mutating func insert(_ element: Element, at position: Int) {
-    root.edit(at: position, width: width) { $0.insert(element, at: $1) }
+  package mutating func edit(at position: Int, _ change: (inout ContiguousArray<Element>, Int) -> Void) {
+    var rest = position
+    root.edit(width: width, change) { branch in
+      guard !branch.children.isEmpty else { return rest }
+      let child: Int
+      (child, rest) = branch.locate(rest)
+      return child
+    }
+    repairRoot()
+  }
+
+  /// The same, at the position that ``count(while:)`` gives, which it returns.
+  @inlinable
+  package mutating func edit(after isBefore: (Element) -> Bool, change: (inout ContiguousArray<Element>, Int) -> Void)
+    -> Int
+  {
+    var position = 0
+    root.edit(width: width, change) { $0.search(isBefore, passed: &position) }
+    repairRoot()
+    return position
+  }
+
+  @inlinable @inline(__always)
+  mutating func repairRoot() {
     if root.elements.count > width { root = Branch(children: root.halves) }
-  }
-
-  @inlinable
-  package mutating func replace(at position: Int, with element: Element) {
-    root.edit(at: position, width: width) { $0[$1] = element }
-  }
-
-  @inlinable
-  package mutating func remove(at position: Int) {
-    root.edit(at: position, width: width) { $0.remove(at: $1) }
     while root.children.count == 1 { root = root.children[0] }
   }
 }
@@ -95,45 +105,41 @@ extension CountedTree.Branch {
   }
 
   @inlinable
-  func element(at position: Int) -> Element {
-    guard !children.isEmpty else { return elements[position] }
-    let (child, inner) = locate(position)
-    return children[child].element(at: inner)
-  }
-
-  @inlinable
   func run(from position: Int) -> ArraySlice<Element> {
     guard !children.isEmpty else { return elements[position...] }
     let (child, inner) = locate(position)
     return children[child].run(from: inner)
   }
 
-  @inlinable
-  func count(while isBefore: (Element) -> Bool) -> Int {
-    // No branch depends on a comparison, which the processor would guess wrong half of the time.
-    var (low, rest) = (0, elements.count &+ 1)
-    while rest > 1 {
-      let half = rest / 2
-      low &+= isBefore(elements[low &+ half &- 1]) ? half : 0
-      rest &-= half
+  /// Returns the child to go down to, or the place in a leaf, and adds how many elements come before that.
+  @inlinable @inline(__always)
+  func search(_ isBefore: (Element) -> Bool, passed: inout Int) -> Int {
+    var (low, high) = (0, children.isEmpty ? elements.count : elements.count &- 1)
+    while low < high {
+      let middle = (low &+ high) / 2
+      if isBefore(elements[middle]) { low = middle &+ 1 } else { high = middle }
     }
-    guard !children.isEmpty else { return low }
-    guard low < children.count else { return count }
-    var before = 0
-    for child in 0..<low { before &+= children[child].count }
-    return before &+ children[low].count(while: isBefore)
+    if children.isEmpty { passed &+= low } else { for child in 0..<low { passed &+= children[child].count } }
+    return low
   }
 
   @inlinable
-  mutating func edit(at position: Int, width: Int, _ change: (inout ContiguousArray<Element>, Int) -> Void) {
+  func count(while isBefore: (Element) -> Bool) -> Int {
+    var passed = 0
+    let child = search(isBefore, passed: &passed)
+    return children.isEmpty ? passed : passed + children[child].count(while: isBefore)
+  }
+
+  @inlinable
+  mutating func edit(width: Int, _ change: (inout ContiguousArray<Element>, Int) -> Void, choose: (Self) -> Int) {
+    let child = choose(self)
     guard !children.isEmpty else {
-      change(&elements, position)
+      change(&elements, child)
       count = elements.count
       return
     }
-    let (child, inner) = locate(position)
     count &-= children[child].count
-    children[child].edit(at: inner, width: width, change)
+    children[child].edit(width: width, change, choose: choose)
     count &+= children[child].count
     let size = children[child].elements.count
     guard size <= width / 4 || size > width else {

@@ -21,17 +21,16 @@ struct CountedTreeTests {
         let position = tree.count { $0 < value }
         try #require(position == array.firstIndex { $0 >= value } ?? array.count, "OBSERVABLE_SEED=\(seed)")
         if random.below(10) < [8, 0, 6][step / 300] || array.isEmpty {
-          tree.insert(value, at: position)
+          let found = tree.edit(after: { $0 < value }, change: { $0.insert(value, at: $1) })
+          try #require(found == position, "OBSERVABLE_SEED=\(seed)")
           array.insert(value, at: position)
         } else if position < array.count, random.below(8) == 0 {
-          tree.replace(at: position, with: value)
+          tree.edit(at: position) { $0[$1] = value }
           array[position] = value
         } else {
-          tree.remove(at: position % array.count)
+          tree.edit(at: position % array.count) { $0.remove(at: $1) }
           array.remove(at: position % array.count)
         }
-        try #require(
-          array.isEmpty || tree[value % array.count] == array[value % array.count], "OBSERVABLE_SEED=\(seed)")
         guard step % 30 == 0 else { continue }
         try #require(all(tree) == array && all(copy.0) == copy.1, "OBSERVABLE_SEED=\(seed)")
         copy = (tree, array)

@@ -67,16 +67,11 @@ struct SortedList<Key: Hashable & Sendable, Value: Sendable, Rank: Comparable & 
     return UInt(bitPattern: left.arrival) < UInt(bitPattern: right.arrival)
   }
 
-  @inlinable
-  func count(before place: Place) -> Int {
-    rows.count { [isDescending] in Self.precedes($0.place, place, isDescending: isDescending) }
-  }
-
   /// Ranks that contradict each other may mislead the search. It then looks at every row.
   @inlinable
   func position(of place: Place) -> Int {
-    var position = count(before: place)
-    if position < rows.count, rows[position].place.arrival == place.arrival { return position }
+    var position = rows.count { Self.precedes($0.place, place, isDescending: isDescending) }
+    if rows.run(from: position).first?.place.arrival == place.arrival { return position }
     position = 0
     while true {
       for row in rows.run(from: position) {
@@ -84,6 +79,23 @@ struct SortedList<Key: Hashable & Sendable, Value: Sendable, Rank: Comparable & 
         position += 1
       }
     }
+  }
+
+  /// Replaces or removes the row that has that place, and returns where that was.
+  @inlinable
+  mutating func replace(_ place: Place, with new: Row?) -> Int {
+    var isFound = false
+    func change(_ leaf: inout ContiguousArray<Row>, _ index: Int) {
+      isFound = index < leaf.count && leaf[index].place.arrival == place.arrival
+      guard isFound else { return }
+      if let new { leaf[index] = new } else { leaf.remove(at: index) }
+    }
+    let isDescending = isDescending
+    let guess = rows.edit(after: { Self.precedes($0.place, place, isDescending: isDescending) }, change: change)
+    guard !isFound else { return guess }
+    let position = position(of: place)
+    rows.edit(at: position, change)
+    return position
   }
 
   @inlinable
@@ -117,28 +129,23 @@ struct SortedList<Key: Hashable & Sendable, Value: Sendable, Rank: Comparable & 
 
   @inlinable
   mutating func remove(_ key: Key) -> Edit? {
-    guard let place = places.removeValue(forKey: key) else { return nil }
-    let position = position(of: place)
-    rows.remove(at: position)
-    return .remove(key, at: position)
+    places.removeValue(forKey: key).map { .remove(key, at: replace($0, with: nil)) }
   }
 
   @inlinable
   mutating func set(_ value: Value, rank: Rank, at key: Key) -> Edit {
-    let place = makePlace(rank)
-    var from: Int?
-    if let old = places.updateValue(place, forKey: key) {
-      let position = position(of: old)
-      guard old.rank != rank, old.arrival >= 0 || rank == rank else {
-        places[key] = old
-        rows.replace(at: position, with: (key, value, old))
-        return .update(key, value, at: position)
-      }
-      rows.remove(at: position)
-      from = position
+    let (place, isDescending) = (makePlace(rank), isDescending)
+    let old = places.updateValue(place, forKey: key)
+    if let old, old.rank == rank || (old.arrival < 0 && place.arrival < 0) {
+      places[key] = old
+      return .update(key, value, at: replace(old, with: (key, value, old)))
     }
-    let to = count(before: place)
-    rows.insert((key, value, place), at: to)
+    let from = old.map { replace($0, with: nil) }
+    let to = rows.edit {
+      Self.precedes($0.place, place, isDescending: isDescending)
+    } change: {
+      $0.insert((key, value, place), at: $1)
+    }
     guard let from else { return .insert(key, value, at: to) }
     return from == to ? .update(key, value, at: to) : .move(key, value, from: from, to: to)
   }
