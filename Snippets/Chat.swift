@@ -25,18 +25,14 @@ func complain(_ text: String) { FileHandle.standardError.write(Data((text + "\n"
 
   func show(_ text: String) { FileHandle.standardOutput.write(Data((harmless(text) + "\n").utf8)) }
 
-  /// Shows who is in the room, now and whenever that changes, and returns how to leave. A process that is killed stays on
-  /// the list until its user comes back and leaves.
-  func enter(_ me: Member, on connection: NATSConnection) async throws -> @Sendable () async -> Void {
-    let members = try await connection.dictionary(Member.self, bucket: "chat-members")
-    let key = "\(me.room.count)/\(me.room)/\(me.name)"
-    try await members.set(me, key: key)
-    members.contents.changes
-      .map { _ in members.contents.snapshot.values.filter { $0.room == me.room }.map(\.name).sorted() }
-      .removeDuplicates()
+  /// Shows who is in the room, now and whenever that changes. This user is on the list until the connection closes.
+  func enter(_ me: Member, on connection: NATSConnection) async throws {
+    let members = try await connection.presence(Member.self, bucket: "chat-presence")
+    try await members.hold(me, key: UUID().uuidString).detach()
+    let room = members.contents.filter { $1.room == me.room }.sorted(by: \.name)
+    ReadOnlyValue.computed { room.snapshot.map(\.value.name) }.events
       .subscribe { complain("(in the room: \(harmless($0.joined(separator: ", "))))") }
       .detach()
-    return { try? await members.remove(key: key) }
   }
 
   func chat(server: String, room: String, name: String) async throws {
@@ -47,9 +43,8 @@ func complain(_ text: String) { FileHandle.standardError.write(Data((text + "\n"
     try await connection.flush()
     connection.state.events.subscribe { complain("(\($0))") }.detach()
 
-    var leave: @Sendable () async -> Void = {}
     do {
-      leave = try await enter(Member(room: room, name: name), on: connection)
+      try await enter(Member(room: room, name: name), on: connection)
     } catch {
       complain("(no list of who is here: \(error))")
     }
@@ -57,9 +52,8 @@ func complain(_ text: String) { FileHandle.standardError.write(Data((text + "\n"
     // Control-C leaves the room too.
     signal(SIGINT, SIG_IGN)
     let interrupts = DispatchSource.makeSignalSource(signal: SIGINT)
-    interrupts.setEventHandler { [leave] in
+    interrupts.setEventHandler {
       Task {
-        await leave()
         await connection.close()
         _exit(130)
       }
@@ -70,7 +64,6 @@ func complain(_ text: String) { FileHandle.standardError.write(Data((text + "\n"
     while let text = readLine() {
       do { try rooms.send(Line(name: name, text: text), key: room) } catch { complain("(not sent: \(error))") }
     }
-    await leave()
     await connection.close()
   }
 

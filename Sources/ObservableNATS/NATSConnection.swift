@@ -19,17 +19,23 @@
 
     private let router: Router
     let session: Session
+    let followers: Followers
 
     private init(options: NATSOptions) {
       router = Router()
-      session = Session(router: router, options: options)
+      let reporter = Reporter()
+      let buffer = ReceiveBuffer(router: router, limit: options.receiveBufferSize, reporter: reporter)
+      let thread = ConnectionThread(router: router, options: options, receiveBuffer: buffer, reporter: reporter)
+      followers = Followers(options: options, requests: thread.requests, reporter: reporter, budget: buffer.budget)
+      session = Session(
+        router: router, options: options, reporter: reporter, receiveBuffer: buffer, thread: thread, part: followers)
     }
 
     /// Connects to one of the servers, and learns the rest of its cluster.
     ///
     /// - Parameters:
-    ///   - servers: Addresses such as `nats://host:4222` or `tls://host:4222`. They are tried in a random order, each for
-    ///     its share of the timeout.
+    ///   - servers: Addresses such as `nats://host:4222` or `tls://host:4222`. They are tried in a random order. One
+    ///     that is slow to answer does not keep the next from being tried.
     ///   - options: Credentials, timeouts and limits.
     /// - Throws: Within the timeout, a ``NATSError`` with the cause, or `CancellationError`. With
     ///   ``NATSOptions/waitsForServer`` there is no time limit, and only a server's refusal is an error.
@@ -65,8 +71,8 @@
     public var state: ReadOnlyValue<State> { session.reporter.state.readOnly }
 
     /// What no call can throw, such as an undecodable message, a slow consumer or a refused permission. They may come on
-    /// any thread, and end with the connection.
-    public var problems: Events<NATSError> { session.problems.events }
+    /// any thread, and end with the connection. While it has no subscriber, up to ten a minute go to standard error.
+    public var problems: Events<NATSError> { session.reporter.problems.events }
 
     /// Returns when the server has every subscription made and every value sent before, but for values lost in an outage.
     /// While reconnecting, it waits for a server. If the server is lost meanwhile with values on their way, it throws.
@@ -78,11 +84,11 @@
       try await session.flush()
     }
 
-    /// Flushes if it is connected, hands over what has arrived, ends all subscriptions, and waits for their handlers. All of
-    /// that is within the timeout, and goes on in a cancelled task.
+    /// Stops taking values, lets the handlers finish those that have arrived, sends their replies, and ends all subscriptions.
     ///
-    /// It does not wait for streams to be read, nor for the handler that calls it. Values that could not be sent are
-    /// counted in ``problems``. Later sends throw.
+    /// It gives up on a handler or a server only when the timeout has gone by without progress, and then counts what was left
+    /// in ``problems``. It goes on in a cancelled task. It does not wait for streams to be read, nor for the handler that
+    /// calls it. Later sends throw.
     public func close() async { await session.closeAndWait(for: router) }
   }
 #else

@@ -23,13 +23,23 @@
       case closed
       /// A message's key or payload could not be read.
       case undecodable
-      /// Messages came faster than the handlers took them, and some were dropped: the buffer was full, or the server was
-      /// lost while they waited in the C client. The description's first figure counts them.
+      /// Messages were dropped on this side: the buffer was full, the server was lost while they waited in the C client,
+      /// or they were on their way to a member of a group that was cancelled. The description's first figure counts them.
       case slowConsumer
       /// The server does not let this user send or subscribe to a subject.
       case notPermitted
       /// Anything else that the server or the C client reports.
       case other
+    }
+
+    /// What the bridge needs to know beside the kind.
+    enum Detail {
+      /// It says only that the connection has no server.
+      case outage
+      /// A bucket's servers have no leader. The request was not carried out.
+      case noLeader
+      /// The write that has failed may yet be stored.
+      case unsure
     }
 
     /// What went wrong.
@@ -38,17 +48,18 @@
     public let description: String
     /// The decoder's own error, which may quote the payload.
     public let underlyingError: (any Error)?
+    let detail: Detail?
 
     /// The same as ``description``.
     public var errorDescription: String? { description }
 
-    init(_ kind: Kind, _ description: String, underlyingError: (any Error)? = nil) {
-      (self.kind, self.description, self.underlyingError) = (kind, description, underlyingError)
+    init(_ kind: Kind, _ description: String, underlyingError: (any Error)? = nil, detail: Detail? = nil) {
+      (self.kind, self.description, self.underlyingError, self.detail) = (kind, description, underlyingError, detail)
     }
 
-    static let closed: NATSError = NATSError(.closed, "The connection is closed")
-    static let lost: NATSError = NATSError(.unreachable, "The server was lost")
-    static let offline: NATSError = NATSError(.unreachable, "There is no server, so nothing was sent")
+    static let closed: NATSError = NATSError(.closed, "The connection is closed", detail: .outage)
+    static let lost: NATSError = NATSError(.unreachable, "The server was lost", detail: .outage)
+    static let offline: NATSError = NATSError(.unreachable, "There is no server, so nothing was sent", detail: .outage)
 
     static func tooLarge(_ size: Int, limit: Int) -> NATSError {
       NATSError(.tooLarge, "The value takes \(size) bytes, and the server's limit is \(limit)")
@@ -65,10 +76,7 @@
     /// Whether it stands for no answer, and not for a refusal.
     var isSilence: Bool { kind == .unreachable || kind == .timedOut }
 
-    /// Whether it says only that the connection has no server.
-    var isOutage: Bool { kind == .closed || [Self.lost, .offline].contains { $0.description == description } }
-
-    func prefixed(_ context: String) -> NATSError { NATSError(kind, "\(context): \(description)") }
+    func prefixed(_ context: String) -> NATSError { NATSError(kind, "\(context): \(description)", detail: detail) }
   }
 
   extension String {

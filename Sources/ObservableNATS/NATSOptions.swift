@@ -23,7 +23,8 @@
     public var name: String?
     /// Whether `connect` goes on trying while no server answers, until one does or its task is cancelled.
     public var waitsForServer: Bool = false
-    /// The longest that connecting, flushing or closing takes, and that a server may leave a write waiting.
+    /// The longest that connecting or flushing takes, that closing waits without progress, and that a server may leave a
+    /// write waiting.
     public var timeout: Duration = .seconds(5)
     /// The pause between two rounds of attempts to reconnect.
     public var reconnectDelay: Duration = .milliseconds(500)
@@ -32,7 +33,7 @@
     public var pingInterval: Duration = .seconds(10)
     /// How many bytes may wait to be sent, while offline above all. Past that, `send` throws.
     public var sendBufferSize: Int = 8 << 20
-    /// How many bytes may wait for the handlers. Past that, messages are dropped and reported.
+    /// How many bytes may wait for the handlers, in mailboxes without a policy too. Past that, messages are dropped and reported.
     public var receiveBufferSize: Int = 64 << 20
     /// The most bytes in a subject with its escaped key. Keep it 96 below the servers' `max_control_line`, which they do
     /// not announce.

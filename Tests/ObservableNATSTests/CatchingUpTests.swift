@@ -130,9 +130,9 @@
         #expect(await soon { !server.clients.joined().contains(audit) })
       }
 
-      /// Neither an advisory nor a request for a purge tells of a single message that is deleted.
+      /// Here the server hides the notice of a single message that is deleted, without saying so.
       @Test func dictionariesTakeTurnsAtLookingForWhatNobodyTellsOf() async throws {
-        let server = try Server(Server.jetStream)
+        let server = try Server(Self.strict.replacing(#""_INBOX.>""#, with: #"{ deny: "*.*.*.MSG.DELETE.KV_stock" }"#))
         let (stranger, connection) = (server.stranger(), try await server.connect(Self.watchful))
         func call(_ subject: String, _ text: String) {
           stranger.exchange("PUB $JS.API.STREAM.\(subject).KV_stock \(text.count)\r\n\(text)\r\n")
@@ -185,26 +185,23 @@
       }
 
       @Test func anEntryWhoseSuccessorIsOnItsWayIsNotTakenForExpired() {
-        var reading = Reading()
+        var reading = BucketScan()
         for (revision, subject) in zip(UInt64(1)..., ["replaced", "expired"]) {
-          _ = reading.add(Reading.Entry(revision: revision, payload: Data()), subject: subject)
+          _ = reading.add(BucketScan.Record(revision: revision, payload: Data()), subject: subject)
         }
         let status = Bucket.Status(
           created: "", lifetime: .zero, firstRevision: 3, lastRevision: 3, entryCount: 1, keyCount: 1)
         #expect(reading.trim(to: status) == [])
-        _ = reading.add(Reading.Entry(revision: 3, payload: Data()), subject: "replaced")
+        _ = reading.add(BucketScan.Record(revision: 3, payload: Data()), subject: "replaced")
         #expect(reading.trim(to: status) == ["expired"])
       }
 
       @Test func aServerThatHasFallenBehindTakesNoKeyBack() {
-        var reading = Reading()
+        var reading = BucketScan()
         let status = Bucket.Status(
           created: "", lifetime: .zero, firstRevision: 1, lastRevision: 9, entryCount: 1, keyCount: 1)
         for (revision, shortfall) in [(UInt64(4), nil), (5, 0)] {
-          let (entry, shown) = (
-            Reading.Entry(revision: revision, payload: nil), Reading.Entry(revision: 5, payload: nil)
-          )
-          _ = reading.add(entry, subject: "tea", shown: shown)
+          _ = reading.add(BucketScan.Record(revision: revision, payload: nil), subject: "tea", shown: 5)
           #expect(reading.shortfall(from: status) == shortfall)
         }
       }

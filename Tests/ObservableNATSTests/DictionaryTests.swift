@@ -188,7 +188,7 @@
       ]
 
       @Test(arguments: parts.keys.sorted())
-      func whatIsTakenFromItKeepsItFollowingAndASubscriptionDoesNot(part: String) async throws {
+      func whatIsTakenFromItKeepsTheConnectionOpenAndASubscriptionDoesNot(part: String) async throws {
         let server = try Server(Server.jetStream)
         var stock: NATSDictionary<Int>? = try await server.connect().stock
         let held = Locked<(any Sendable)?>(Self.parts[part]!(stock!))
@@ -212,11 +212,13 @@
           log.add($1.count)
         }
         for value in 0..<500 { try await stock.set(value, key: "tea") }
+        _ = try connection.numbers.events(key: "a").log()
+        try await connection.flush()
         let closing = Task {
           await connection.close()
           return log.value.count
         }
-        #expect(await connection.reaches(.closed))
+        #expect(await soon { !server.clients.joined().contains("n.a") })
         latch.open()
         #expect(await closing.value == 501)
         #expect(stock.contents["tea"] == 499 && !stock.isCurrent.value)

@@ -77,6 +77,36 @@
         #expect(await connecting.value?.kind == .timedOut)
       }
 
+      @Test func aDeadlineSparesASocketToTheSamePortOfAnotherHost() async throws {
+        let impostor = try Impostor()
+        let neighbour = try Impostor(port: impostor.port, lastByte: 2)
+        let hasty = Task {
+          await refusal {
+            try await NATSConnection.connect(to: [impostor.url], options: .patient { $0.timeout = .seconds(2) })
+          }
+        }
+        let first = try impostor.greet()
+        let patient = Task { try await NATSConnection.connect(to: ["127.0.0.2:\(impostor.port)"], options: .patient()) }
+        let second = try neighbour.greet()
+        try neighbour.close()
+        #expect(first.isHungUp())
+        #expect(await hasty.value?.kind == .timedOut)
+        second.admit()
+        #expect(try await patient.value.state.value == .connected)
+        extendLifetime(second)
+      }
+
+      @Test func aServerThatIsSlowerThanItsShareOfTheTimeoutIsUsedAndASilentOneIsPassed() async throws {
+        let (server, frozen) = (try Server(), try Server())
+        frozen.freeze()
+        let relays = try (0..<20).map { _ in try Relay(to: server.port, delay: 0.2) }
+        let options = NATSOptions.patient { $0.timeout = .seconds(10) }
+        let connection = try await NATSConnection.connect(to: relays.map(\.url) + [frozen.url], options: options)
+        #expect(await soon { server.clients.count == 1 }, "the attempts that have lost are closed")
+        await connection.close()
+        extendLifetime((relays, frozen))
+      }
+
       @Test func anAttemptThatIsHitByAnothersDeadlineStartsAgain() async throws {
         let server = try Server()
         server.stop()

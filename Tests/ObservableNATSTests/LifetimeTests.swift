@@ -112,12 +112,13 @@
           log.add($1)
         }
         for value in 0..<5000 { try connection.numbers.send(value, key: "a") }
+        try await connection.flush()
         let closing = Task {
           await connection.close()
           return log.value.count
         }
         if isCancelled { closing.cancel() }
-        #expect(await connection.reaches(.closed))
+        #expect(await soon { server.clients == [[]] }, "it takes nothing new")
         latch.open()
         #expect(await closing.value == 5000)
         extendLifetime((server, owner))

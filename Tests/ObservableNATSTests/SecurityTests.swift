@@ -47,6 +47,52 @@
         #expect(problems.value.last?.description == "The server ended the connection: Authorization Violation")
       }
 
+      @Test(arguments: ["n", #"odd"\"#, String(repeating: "n", count: 500)])
+      func aNewSubscriberAsksAgainForWhatWasRefused(subject: String) async throws {
+        let server = try Server(
+          #"no_auth_user: ann, authorization { users: [{ user: ann, password: p, permissions: { subscribe: { deny: "*.a" } } }] }"#
+        )
+        let connection = try await server.connect()
+        let (numbers, problems) = (try connection.emitter(Int.self, subject: subject), connection.problems.log())
+        let early = numbers.events(key: "a").log()
+        try #require(await soon { problems.value.count == 1 })
+        try await server.reload(replacing: "*.a", with: "*.b")
+        let late = numbers.events(keys: ["a"]).map(\.value).log()
+        try await connection.flush()
+        server.stranger().exchange("PUB \(subject).a 1\r\n7\r\n")
+        #expect(await soon { [early.value, late.value] == [[7], [7]] })
+      }
+
+      @Test(arguments: [false, true])
+      func childProcessesDoNotInheritItsSockets(hasTLS: Bool) async throws {
+        let folder = try Folder()
+        let server = try Server(hasTLS ? Self.tls(in: folder, "server", for: "IP:127.0.0.1") : "")
+        func inheritable() -> Set<Int32> {
+          Set((3..<1024).filter { fcntl($0, F_GETFD) == 0 && lseek($0, 0, SEEK_CUR) < 0 })
+        }
+        let before = inheritable()
+        let connection = try await server.connect { if hasTLS { $0.caFile = folder.path + "/server.pem" } }
+        _ = try connection.numbers.events(group: "g").log()
+        try await connection.flush()
+        #expect(inheritable().isSubset(of: before))
+        #expect(server.clients.count == 2)
+      }
+
+      @Test func problemsWithoutASubscriberGoToStandardErrorAtABoundedRate() async throws {
+        try await expectNoLeaksInChildren {
+          let result = await #expect(processExitsWith: .success, observing: [\.standardErrorContent]) {
+            let server = try Server(Server.jetStream)
+            try server.make("stock")
+            for key in 0..<30 { try server.insist("$KV.stock.\(key)", "secret") }
+            let connection = try await server.connect()
+            _ = try await connection.stock
+            await connection.close()
+          }
+          let text = String(decoding: result?.standardErrorContent ?? [], as: UTF8.self)
+          #expect(text.ranges(of: "cannot be decoded as Int").count == 10 && !text.contains("secret"))
+        }
+      }
+
       @Test func aRefusedPermissionIsReportedAndTheRestGoesOn() async throws {
         let rules = "permissions: { publish: { deny: n.mute }, subscribe: { deny: n.deaf } }"
         let pair = try await Pair("authorization { users: [{ user: ann, password: p, \(rules) }] }") {

@@ -23,7 +23,7 @@ extension DictionaryStore {
     /// With many keys, a write waits for memory at each closure on its way. So once a plain handler has joined, it lies in the
     /// table by itself. `dictionary-write-10` in the benchmark shows the gain.
     func addAlone(_ entry: Entry<Value?>) -> Handle? {
-      guard let sink = entry.plain else { return nil }
+      guard let sink = entry.plain, store.feed == nil else { return nil }
       let (listener, handler) = (Listener(), Kept(sink))
       let guarded = listener.guarding(Sink<Value?> { handler.sink.call($0) })
       let handle = store.subscribers.table.add(Entry(attachment: store.sharedStage, handler: guarded), at: .exact(key))

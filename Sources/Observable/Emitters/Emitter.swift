@@ -140,6 +140,8 @@ public final class Emitter<Value: Sendable>: Sendable {
   @discardableResult
   public nonisolated(nonsending) func drain() async -> Bool { await subscribers.drain(isCancellable: true) }
 
+  package var pendingWork: PendingWork { PendingWork(latches: subscribers.latches()) }
+
   /// `true` with the first subscription and `false` after the last, so that a feed runs only while it is wanted.
   ///
   /// A subscriber starts with `true` if the emitter is observed already. Calls alternate and come one at a time, and the last

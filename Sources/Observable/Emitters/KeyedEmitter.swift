@@ -128,6 +128,8 @@ public final class KeyedEmitter<Key: Hashable & Sendable, Value: Sendable>: Send
     await subscribers.drain(isCancellable: true, otherSends: holdDuringMatches)
   }
 
+  package var pendingWork: PendingWork { PendingWork(latches: subscribers.latches(otherSends: holdDuringMatches)) }
+
   private func holdDuringMatches(_ object: AnyObject) { lazyIndirect.value?.gate.holdDuringWalks(object) }
 
   /// `true` with a key's first subscription and `false` after its last, so that a feed runs only while it is wanted.

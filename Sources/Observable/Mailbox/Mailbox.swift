@@ -23,6 +23,9 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
   /// Whether the receiver must be woken by the first value after it has found none.
   @usableFromInline
   let goesIdle: Bool
+  /// Whether the client has named no policy. It is set before the mailbox is shared.
+  @usableFromInline @exclusivity(unchecked)
+  final var isMetered: Bool
 
   // The senders' lock guards these.
   @usableFromInline
@@ -55,6 +58,8 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
   /// For `drain()`, by how many must have been handled.
   @usableFromInline @exclusivity(unchecked)
   final var handledMilestones: Milestones = Milestones()
+  /// For a ``MemoryMeter``, by the number of the value.
+  @exclusivity(unchecked) private var charges: Fifo<(number: Int, charge: AnyObject)> = Fifo()
 
   // The receiver's lock guards the outbox.
   @usableFromInline
@@ -72,7 +77,7 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
       default: (.max, false)
       }
     highWaterMark = policy == nil ? 1024 : bound
-    (self.goesIdle, isIdle) = (goesIdle, goesIdle)
+    (self.goesIdle, isIdle, isMetered) = (goesIdle, goesIdle, policy == nil)
     super.init(owner: owner)
   }
 
@@ -87,6 +92,8 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
   override var pendingCount: Int { withBothLocks { waitingCountUnderLocks } }
 
   override var droppedCount: Int { inLock.withLock { dropped } }
+
+  override var progress: Int { outLock.withLock { outbox.handledCount } }
 
   override var summary: String { "\(place), \(pendingCount) waiting, \(droppedCount) dropped" }
 
@@ -112,9 +119,8 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
 
   @inlinable @inline(__always)
   final func putAndUnlock(_ value: Value) {
-    guard _fastPath(inbox.count < roomUnderPressure || (inbox.count < room && Backpressure.current == nil)) else {
-      return putWithoutRoomAndUnlock(value)
-    }
+    let hasRoom = inbox.count < roomUnderPressure || (inbox.count < room && Backpressure.current == nil)
+    guard _fastPath(hasRoom && !Metering.isOn) else { return putWithoutRoomAndUnlock(value) }
     appendUnderLock(value)
     inLock.unlock()
   }
@@ -128,6 +134,7 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
     // Even with a bound of 0, an idle handler is served.
     if wasIdle || waitingCountUnderLocks < highWaterMark || holdBackUnderLocks() || bound == .max {
       appendUnderLock(value)
+      if isMetered, Metering.isOn { keepChargeUnderLocks() }
     } else {
       (dropped, hasDropped) = (dropped + 1, true)
       if keepsNewest, waitingCountUnderLocks > 0 {
@@ -146,6 +153,12 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
   final func appendUnderLock(_ value: Value) {
     inbox.append(value)
     acceptedCount &+= 1
+  }
+
+  @usableFromInline
+  final func keepChargeUnderLocks() {
+    charges.append((acceptedCount, Metering.charge!))
+    outbox.nextMilestone = min(outbox.nextMilestone, acceptedCount)
   }
 
   /// Makes the sender wait until the value that it is about to append is within the mark. Returns whether it will.
@@ -253,7 +266,8 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
 
   @usableFromInline
   final func removeReachedMilestonesUnderLocks() -> [Latch] {
-    defer { outbox.nextMilestone = min(takenMilestones.next, handledMilestones.next) }
+    while let first = charges.first, first.number <= outbox.position { _ = charges.popFirst() }
+    defer { outbox.nextMilestone = min(takenMilestones.next, handledMilestones.next, charges.first?.number ?? .max) }
     return takenMilestones.remove(through: isClosed ? .max : outbox.position)
       + handledMilestones.remove(through: outbox.handledCount)
   }

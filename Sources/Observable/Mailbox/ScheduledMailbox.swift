@@ -21,6 +21,7 @@ final class ScheduledMailbox<Value: Sendable>: Mailbox<Value>, @unchecked Sendab
     (self.scheduler, self.handler) = (scheduler, handler)
     block = { $0.receive() }
     super.init(policy, owner: owner, goesIdle: batches)
+    if !batches { isMetered = true }
   }
 
   /// The way in, if it does not batch. The value and its block are added in one step, so that the block has that value's

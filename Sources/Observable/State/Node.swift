@@ -151,7 +151,13 @@ class Node: @unchecked Sendable {
 
   /// For a leaf, under the graph's lock: it has gained its first subscriber, lost its last, or left the graph. Returns
   /// what to do after the lock.
-  func useDidChange(isWanted: Bool) -> (() -> Void)? { nil }
+  func useDidChange(isWanted: Bool) -> (() -> Void)? { feed?.keep(isWanted) }
+
+  /// That of a store's own node.
+  var feed: Feed? {
+    get { nil }
+    set {}
+  }
 
   /// The owners of the subscriptions that end here.
   var owned: [(owner: ObjectIdentifier, subscriber: AnyObject)] { [] }

@@ -136,6 +136,7 @@ extension Store {
   /// Lets a subscriber hear each change from now on.
   @usableFromInline
   final func join(_ listener: Listener) {
+    feed?.keep(for: listener)
     lockForReading()
     if isIdle { listener.hasJoined = true } else { post(joinOf: listener, .chore) {} }
     lock.unlock()
@@ -151,6 +152,7 @@ extension Store {
     _ listener: Listener, _ registration: (any Registration)?, fallback: Sink<State>, read: () -> State,
     send: @escaping (any Registration, State) -> Void
   ) {
+    feed?.keep(for: listener)
     lockForReading()
     let (state, writer) = (read(), Writer.current)
     defer { extendLifetime((state, listener, self)) }

@@ -109,6 +109,16 @@ struct SubscriberList<Key: Hashable & Sendable, Message, EveryKeyMessage>: ~Copy
   ) async -> Bool {
     if let timeout { stopIfNegative(timeout, in: "finishAndWait") }
     let limit = timeout.map(DispatchTime.after)
+    defer { lazyListings.value?.forgetLatches() }
+    let latches = latches(behind: queue, otherSends: otherSends, derived: derived)
+    return await Latch.wait(for: latches, isCancellable: isCancellable, limit: limit)
+  }
+
+  /// What a drain waits for.
+  func latches(
+    behind queue: SerialQueue? = nil, otherSends: (AnyObject) -> Void = { _ in },
+    derived: @escaping @Sendable () -> [Latch] = { [] }
+  ) -> [Latch] {
     let sends =
       queue != nil
       ? queue!.latch
@@ -118,9 +128,7 @@ struct SubscriberList<Key: Hashable & Sendable, Message, EveryKeyMessage>: ~Copy
         otherSends($0)
       }
     let listings = lazyListings.value
-    defer { listings?.forgetLatches() }
-    let latches = Latch.through([{ sends }]) { listings?.latches(and: derived()) ?? derived() }
-    return await Latch.wait(for: latches, isCancellable: isCancellable, limit: limit)
+    return Latch.through([{ sends }]) { listings?.latches(and: derived()) ?? derived() }
   }
 
   // MARK: Looking

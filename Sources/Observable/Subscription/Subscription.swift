@@ -48,6 +48,8 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
     static let hearsValues: Traits = Traits(rawValue: 1 << 3)
     static let queuesInOperators: Traits = Traits(rawValue: 1 << 4)
     static let reportsDrops: Traits = Traits(rawValue: 1 << 5)
+    /// Its token has been told to finish.
+    static let finishing: Traits = Traits(rawValue: 1 << 6)
 
     @usableFromInline
     let rawValue: UInt8
@@ -269,6 +271,7 @@ class Subscription: Latch.Blocker, @unchecked Sendable {
 
   /// Leaves each source once that has passed on what it has queued so far.
   final func finish() {
+    add(.finishing)
     let (marks, stages) = lock.withLock { ([Mark()] + sourceMarks + [markUnderLock], sourceStages) }
     for (start, end) in zip(marks, marks.dropFirst()) {
       _ = Latch.through(stages[start.stages..<end.stages]) { [self] in

@@ -13,6 +13,9 @@ final class Latch: @unchecked Sendable {
     /// What it is waiting for itself. Its child tasks may wait for several latches.
     @exclusivity(unchecked) final var awaited: [Latch] = []
     @exclusivity(unchecked) final var finding: (search: Int, waitsForCaller: Bool) = (0, false)
+
+    /// A count that rises as it gets on.
+    var progress: Int { 0 }
   }
 
   let blocker: Blocker?

@@ -157,6 +157,13 @@ public final class ObservableValue<Value>: ObservableProtocol {
   public nonisolated(nonsending) func drain() async -> Bool {
     await store.subscribers.drain(behind: store, isCancellable: true, derived: store.latchesOfDerived)
   }
+
+  package var pendingWork: PendingWork {
+    PendingWork(latches: store.subscribers.latches(behind: store, derived: store.latchesOfDerived))
+  }
+
+  /// From now on, each subscription to it or to what is derived from it keeps `feed` alive. Call it before any is made.
+  package func letSubscriptionsKeep(_ feed: AnyObject) { store.setFeed(feed) }
 }
 
 extension ObservableValue where Value: Equatable {

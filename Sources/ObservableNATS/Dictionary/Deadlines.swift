@@ -5,14 +5,14 @@
 
   /// Times out any number of outcomes with one timer. Starting and cancelling a timer for each would slow writes down.
   final class Deadlines: Sendable {
-    private typealias Entry = (outcome: Outcome, deadline: DispatchTime)
+    private typealias Due = (outcome: Completion, deadline: DispatchTime)
 
     private let timeout: Duration
-    private let state: Mutex<(entries: [ObjectIdentifier: Entry], isArmed: Bool)> = Mutex(([:], false))
+    private let state: Mutex<(entries: [ObjectIdentifier: Due], isArmed: Bool)> = Mutex(([:], false))
 
     init(timeout: Duration) { self.timeout = timeout }
 
-    func add(_ outcome: Outcome) {
+    func add(_ outcome: Completion) {
       let deadline = DispatchTime.now() + timeout
       let wasArmed = state.withLock { state in
         state.entries[ObjectIdentifier(outcome)] = (outcome, deadline)
@@ -22,7 +22,7 @@
       if !wasArmed { arm(for: deadline) }
     }
 
-    func remove(_ outcome: Outcome) { state.withLock { $0.entries[ObjectIdentifier(outcome)] = nil } }
+    func remove(_ outcome: Completion) { state.withLock { $0.entries[ObjectIdentifier(outcome)] = nil } }
 
     private func arm(for deadline: DispatchTime) {
       DispatchQueue.global().asyncAfter(deadline: deadline) { [weak self] in self?.expire() }

@@ -13,6 +13,8 @@
     private static let advisories: String = "$JS.EVENT.ADVISORY.STREAM.*.*"
     /// A stream's name follows each.
     private static let removals: [String] = ["$JS.API.STREAM.PURGE.", "$JS.API.STREAM.DELETE."]
+    /// The same, for a single entry. Few buckets allow that, so only those need the permission to hear it.
+    private static let deletion: String = "$JS.API.STREAM.MSG.DELETE."
     private static let audit: String = "$JS.EVENT.ADVISORY.API"
 
     private struct AuditedCall: Decodable { let subject: String }
@@ -37,7 +39,9 @@
       state.withLock {
         $0.dictionaryCount -= 1
         guard $0.dictionaryCount == 0 else { return }
-        for subject in [Self.advisories] + Self.removals.map({ $0 + "*" }) { requests.stopListening(to: subject) }
+        for subject in [Self.advisories] + (Self.removals + [Self.deletion]).map({ $0 + "*" }) {
+          requests.stopListening(to: subject)
+        }
       }
     }
 
@@ -49,18 +53,22 @@
         // A leader is elected when a server is lost, and that one may have fed a watch.
         (["DELETED", "LEADER_ELECTED"].contains(words[0]) ? losses : changes).send(key: words[1])
       }
-      for removal in Self.removals {
-        requests.overhear(removal + "*") { [weak self] in
-          guard let self, let stream = Self.stream(hitBy: $0.message.subject), losses.observerCount(key: stream) > 0
-          else { return }
-          beginAudit()
-          losses.send(key: stream)
-        }
+      for removal in Self.removals { listen(to: removal) }
+    }
+
+    func listenToDeletions() { listen(to: Self.deletion) }
+
+    private func listen(to removal: String) {
+      requests.overhear(removal + "*") { [weak self] in
+        guard let self, let stream = Self.stream(hitBy: $0.message.subject), losses.observerCount(key: stream) > 0
+        else { return }
+        beginAudit()
+        losses.send(key: stream)
       }
     }
 
     private static func stream(hitBy subject: String) -> String? {
-      removals.first(where: subject.hasPrefix).map { String(subject.dropFirst($0.count)) }
+      (removals + [deletion]).first(where: subject.hasPrefix).map { String(subject.dropFirst($0.count)) }
     }
 
     private func beginAudit() {

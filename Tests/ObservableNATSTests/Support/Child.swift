@@ -78,9 +78,9 @@
       return String(decoding: bytes, as: UTF8.self)
     }
 
-    func becomesReadable() -> Bool {
+    func becomesReadable(within milliseconds: Int32 = 30_000) -> Bool {
       var request = pollfd(fd: fileDescriptor, events: Int16(POLLIN), revents: 0)
-      return poll(&request, 1, 30_000) == 1
+      return poll(&request, 1, milliseconds) == 1
     }
 
     func write(_ text: String) { write(Data(text.utf8)) }

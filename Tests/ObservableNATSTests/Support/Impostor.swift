@@ -11,8 +11,8 @@
     var url: String { "nats://127.0.0.1:\(port)" }
 
     /// It can take a stopped server's port.
-    init(port: Int = 0) throws {
-      socket = .loopback(port: port) { socket, address, size in
+    init(port: Int = 0, lastByte: UInt32 = 1) throws {
+      socket = .loopback(port: port, lastByte: lastByte) { socket, address, size in
         var on: Int32 = 1
         setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, 4)
         return bind(socket, address, size) | listen(socket, 16)
@@ -46,16 +46,23 @@
       return (try await connecting.value, peer)
     }
 
+    /// Ends a wait in `accept`.
+    func shutDown() { shutdown(socket.fileDescriptor, Int32(SHUT_RDWR)) }
+
+    func acceptOrEnd() -> Int32 { Glibc.accept(socket.fileDescriptor, nil, nil) }
+
     func close() throws { try socket.close() }
   }
 
   extension FileHandle {
     /// A socket on which `call` has succeeded, for that port of the loopback address.
-    static func loopback(port: Int, _ call: (Int32, UnsafePointer<sockaddr>, socklen_t) -> Int32) -> FileHandle {
+    static func loopback(port: Int, lastByte: UInt32 = 1, _ call: (Int32, UnsafePointer<sockaddr>, socklen_t) -> Int32)
+      -> FileHandle
+    {
       let socket = socket(AF_INET, Int32(SOCK_STREAM.rawValue | SOCK_CLOEXEC.rawValue), 0)
       var address = sockaddr_in()
       (address.sin_family, address.sin_port) = (sa_family_t(AF_INET), UInt16(port).bigEndian)
-      address.sin_addr.s_addr = INADDR_LOOPBACK.bigEndian
+      address.sin_addr.s_addr = (INADDR_LOOPBACK - 1 + lastByte).bigEndian
       let result = withUnsafeBytes(of: address) {
         call(socket, $0.baseAddress!.assumingMemoryBound(to: sockaddr.self), socklen_t($0.count))
       }

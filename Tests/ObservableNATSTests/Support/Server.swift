@@ -36,13 +36,21 @@
       return servers
     }
 
+    private var file: String { folder.path + "/server.conf" }
+
+    /// Changes its configuration while it runs.
+    func reload(replacing old: String, with new: String) async throws {
+      let loaded = report("varz")["config_load_time"] as? String
+      try String(contentsOfFile: file, encoding: .utf8).replacing(old, with: new)
+        .write(toFile: file, atomically: true, encoding: .utf8)
+      child?.signal(SIGHUP)
+      try #require(await soon { report("varz")["config_load_time"] as? String != loaded })
+    }
+
     /// After a stop, it takes the same port again.
     func start(_ configuration: String = "") throws {
-      let file = folder.path + "/server.conf"
-      try "listen: \"127.0.0.1:\(port)\"\nhttp: \"127.0.0.1:-1\"\n\(configuration)\n".replacing(
-        "FOLDER", with: folder.path
-      ).write(
-        toFile: file, atomically: true, encoding: .utf8)
+      try "listen: \"127.0.0.1:\(port)\"\nhttp: \"127.0.0.1:-1\"\n\(configuration)\n"
+        .replacing("FOLDER", with: folder.path).write(toFile: file, atomically: true, encoding: .utf8)
       let child = Child(["nats-server", "--config", file, "--ports_file_dir", folder.path])
       self.child = child
       let list = "\(folder.path)/nats-server_\(child.id).ports"
@@ -81,8 +89,34 @@
     /// A client that speaks the protocol itself, as a program in another language would.
     func stranger() -> FileHandle {
       let socket = FileHandle.loopback(port: port, Glibc.connect)
-      socket.exchange("CONNECT {\"verbose\":false}\r\n")
+      socket.exchange("CONNECT {\"verbose\":false,\"headers\":true}\r\n")
       return socket
+    }
+
+    /// Makes a request of JetStream until that agrees, since a cluster needs time for its elections. Returns the answer.
+    @discardableResult
+    func insist(_ subject: String, _ body: String = "", header: String? = nil) throws -> String {
+      let head = header.map { "NATS/1.0\r\n\($0)\r\n\r\n" } ?? ""
+      let line = head.isEmpty ? "PUB \(subject) answer" : "HPUB \(subject) answer \(head.utf8.count)"
+      var answer = ""
+      let hasAgreed = eventually {
+        let stranger = stranger()
+        stranger.write("SUB answer 1\r\n\(line) \((head + body).utf8.count)\r\n\(head)\(body)\r\n")
+        guard stranger.becomesReadable(within: 1000) else { return false }
+        answer = stranger.read(through: "}\r\n")
+        return !answer.contains("\"error\"")
+      }
+      try #require(hasAgreed, "\(answer)")
+      return answer
+    }
+
+    /// Makes a bucket as another client would, with these settings too.
+    func make(_ bucket: String, _ settings: String = "") throws {
+      let subjects = settings.contains("mirror") ? "" : #""subjects":["$KV.\#(bucket).>"],"#
+      try insist(
+        "$JS.API.STREAM.CREATE.KV_\(bucket)",
+        #"{\#(settings)\#(subjects)"name":"KV_\#(bucket)","max_msgs_per_subject":1,"discard":"new","allow_rollup_hdrs":true}"#
+      )
     }
 
     /// What each client is subscribed to.
@@ -101,6 +135,8 @@
       return others.count { $0["current"] as? Bool == true } == 2
     }
 
+    var consumerCount: Int? { report("jsz")["consumers"] as? Int }
+
     var connectionsEver: Int? { report("varz")["total_connections"] as? Int }
 
     var messagesReceived: Int? { report("varz")["in_msgs"] as? Int }
@@ -114,7 +150,7 @@
     }
 
     /// From version 2.10 on, a server has several routes to each peer.
-    private var peerCount: Int {
+    var peerCount: Int {
       Set((report("routez")["routes"] as? [[String: Any]] ?? []).compactMap { $0["remote_id"] as? String }).count
     }
 
