@@ -77,8 +77,11 @@
         }
         #expect(await soon { !stock.isCurrent.value && problems.droppedCount > 0 && server.consumerCount == 0 })
         gate.open()
-        queue.drain()
-        #expect(await soon { stock.isCurrent.value && last.value == 199 })
+        #expect(
+          await soon {
+            queue.drain()
+            return stock.isCurrent.value && last.value == 199
+          })
         #expect(calls.value <= 15)
         extendLifetime(token)
       }

@@ -65,6 +65,7 @@ final class State {
   private let groups: GroupedDictionary<Bool, String, Int>
   private let list: SortedView<String, Int>
   private var entries: SortedEntries<String, Int>?
+  private var entry: SortedEntries<String, Int>.Element?
   private var entryIterator: SortedEntries<String, Int>.Iterator?
   private var edits: SortedChanges<String, Int>?
 
