@@ -66,7 +66,8 @@ static void hold_during(const oc_table *table, uint64_t serial, void *object) {
     return;
   if (serial != 0 && found.walked_elsewhere)
     oc_barrier(); // Only now do the cursors show.
-  for (oc_thread *thread = oc_living_threads(); thread != NULL; thread = OC_LOAD(thread->next)) {
+  uint64_t groups = OC_LOAD(table->visitors);
+  for (oc_thread *thread = NULL; (thread = oc_next_thread(groups, thread)) != NULL;) {
     oc_hold model = {.thread = thread, .table = (uintptr_t)table, .serial = serial, .object = object};
     oc_frame *top = OC_LOAD(thread->top);
     for (oc_frame *frame = thread->frames; frame < top; frame++) {

@@ -68,7 +68,7 @@ static void note_usage(oc_frame frame, bool mine, void *context) {
 oc_usage oc_usage_of(const oc_table *table, uint64_t serial) {
   oc_usage found = {.table = (uintptr_t)table, .serial = serial};
   OC_FENCE(); // Shows the caller's change before frames are read. Pairs with the fence that begins a frame.
-  oc_scan_frames(note_usage, &found);
+  oc_scan_frames(OC_LOAD(table->visitors), note_usage, &found);
   return found;
 }
 

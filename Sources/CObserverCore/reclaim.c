@@ -119,7 +119,7 @@ static uint64_t least_cursor(const pins *found, const void *pin) {
 static void collect_garbage(oc_batch *batch) {
   pins found = {0};
   oc_wait_for_searches();
-  oc_scan_frames(note_pin, &found);
+  oc_scan_frames(UINT64_MAX, note_pin, &found);
   oc_pile pinned;
   oc_pile_begin(&pinned);
   for (oc_batch *next; batch != NULL; batch = next) {

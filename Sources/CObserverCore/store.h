@@ -10,8 +10,8 @@ extern oc_callbacks oc_swift;
 
 typedef struct oc_store {
   oc_table table;
-  // Keeps writers off the cache lines of the table's first three fields, which notifications read.
-  char gap[24];
+  // Keeps writers off the cache lines of the table's first four fields, which notifications read.
+  char gap[16];
   pthread_mutex_t lock;
   // shared: the nodes' references, which each gives up as it goes. They are added only when the creator lets
   // go, since no more are made then. Until that it is never above 0.

@@ -14,10 +14,13 @@ static ck_epoch_t epoch;
 static pthread_key_t exit_key;
 static void (*did_pop)(void *thread, oc_frame *frame);
 static intptr_t record_count; // shared
+static size_t dealt_count;    // shared: the same, but counted before a record is set up
 
-// Records join at the head, and keep their link when they leave. So a scan that stands on one that leaves, or
-// joins again, may see others twice but misses none. Threads that exit take turns.
-static oc_thread *living; // shared
+// Records are dealt into groups in turn, and stay in theirs. They join its list at the head, and keep their
+// link when they leave. So a scan that stands on one that leaves, or joins again, may see others twice but
+// misses none. Threads that exit take turns.
+enum { group_count = 64 };
+static oc_thread *living[group_count]; // shared
 static pthread_mutex_t exit_lock = PTHREAD_MUTEX_INITIALIZER;
 
 // Released by each thread that exits and acquired by each scan. Concurrency Kit already orders a record's
@@ -35,7 +38,7 @@ static void unregister_thread(void *value) {
   __atomic_fetch_add(&departures, 1, __ATOMIC_RELEASE);
   pthread_mutex_lock(&exit_lock);
   oc_thread *before = thread;
-  if (!OC_REPLACE(living, before, OC_LOAD(thread->next))) {
+  if (!OC_REPLACE(living[__builtin_ctzll(thread->group)], before, OC_LOAD(thread->next))) {
     while (OC_LOAD(before->next) != thread)
       before = OC_LOAD(before->next);
     OC_STORE(before->next, OC_LOAD(thread->next));
@@ -56,6 +59,7 @@ void *oc_thread_register(void) {
   if (thread == NULL) {
     thread = oc_map_pages(sizeof *thread);
     thread->top = thread->frames;
+    thread->group = UINT64_C(1) << (__atomic_fetch_add(&dealt_count, 1, __ATOMIC_RELAXED) % group_count);
     thread->is_fenced = !oc_has_barrier;
     pthread_mutex_init(&thread->holds_lock, NULL);
     ck_epoch_register(&epoch, &thread->record, NULL);
@@ -63,7 +67,7 @@ void *oc_thread_register(void) {
   } else {
     (void)OC_LOAD(record_count); // Shows ThreadSanitizer that the record was set up before we use it.
   }
-  OC_PUSH(living, thread, next);
+  OC_PUSH(living[__builtin_ctzll(thread->group)], thread, next);
   if (pthread_setspecific(exit_key, thread) != 0)
     oc_stop("out of memory for a thread's record");
   oc_this_thread = thread;
@@ -75,21 +79,31 @@ intptr_t oc_depth(void) {
   return thread == NULL ? 0 : __atomic_load_n(&thread->top, __ATOMIC_RELAXED) - thread->frames;
 }
 
-intptr_t oc_thread_records(bool only_scanned) {
-  intptr_t count = 0;
-  for (oc_thread *thread = OC_LOAD(living); thread != NULL; thread = OC_LOAD(thread->next))
-    count++;
-  return only_scanned ? count : OC_LOAD(record_count);
+oc_thread *oc_next_thread(uint64_t groups, const oc_thread *after) {
+  oc_thread *next = after != NULL ? OC_LOAD(after->next) : NULL;
+  if (after != NULL)
+    groups &= ~(after->group | (after->group - 1));
+  for (; next == NULL && groups != 0; groups &= groups - 1)
+    next = OC_LOAD(living[__builtin_ctzll(groups)]);
+  return next;
 }
 
-oc_thread *oc_living_threads(void) {
-  return OC_LOAD(living);
+intptr_t oc_thread_records(void) {
+  return OC_LOAD(record_count);
+}
+
+intptr_t oc_scanned_threads(const oc_table *table) {
+  uint64_t groups = table != NULL ? OC_LOAD(table->visitors) : UINT64_MAX;
+  intptr_t count = 0;
+  for (oc_thread *thread = NULL; (thread = oc_next_thread(groups, thread)) != NULL;)
+    count++;
+  return count;
 }
 
 // A copy may mix two uses of one frame. The first of them is then over, and the second began after the
 // caller's fence, so a mixed copy can only make the caller wait needlessly.
-void oc_scan_frames(void (*visit)(oc_frame frame, bool mine, void *context), void *context) {
-  for (oc_thread *thread = OC_LOAD(living); thread != NULL; thread = OC_LOAD(thread->next)) {
+void oc_scan_frames(uint64_t groups, void (*visit)(oc_frame frame, bool mine, void *context), void *context) {
+  for (oc_thread *thread = NULL; (thread = oc_next_thread(groups, thread)) != NULL;) {
     oc_frame *top = OC_LOAD(thread->top);
     for (oc_frame *frame = thread->frames; frame < top; frame++) {
       oc_frame copy = {0};

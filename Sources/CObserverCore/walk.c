@@ -17,7 +17,7 @@ oc_walk oc_walk_next_key(oc_table *table, oc_walk walk) {
 
 // This frame fences for itself, so a canceller may believe its cursor without a barrier.
 oc_walk oc_single_call(oc_node *node) {
-  oc_walk walk = oc_push_frame((uintptr_t)node->table + OC_SINGLE_CALL);
+  oc_walk walk = oc_push_frame(node->table, true);
   OC_STORE(walk.frame->bucket, NULL);
   OC_STORE(walk.frame->list, NULL);
   if (!oc_is_cancelled(node)) {

@@ -39,8 +39,7 @@
         var stocks: [NATSDictionary<Int>] = []
         for _ in 0..<30 { stocks.append(try await connection.stock) }
         let advisories = try connection.emitter(
-          Data.self, subject: "$JS.EVENT.ADVISORY.STREAM.QUORUM_LOST", encode: { $0 }
-        ) { $0 }
+          Data.self, subject: "$JS.EVENT.ADVISORY.STREAM.QUORUM_LOST", encode: { $0 }, decode: { $0 })
         let lostQuorum = advisories.events.log()
         cluster.isolate(lonely)
         #expect(await soon { stocks.allSatisfy { !$0.isCurrent.value } })

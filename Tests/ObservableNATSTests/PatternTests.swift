@@ -9,10 +9,12 @@
     struct PatternTests {
       @Test func patternsMatchInsideAKeyOnceAndBeforeDecoding() async throws {
         let (pair, decoded) = (try await Pair(), Log<Int>())
-        let numbers = try pair.here.emitter(Int.self, subject: "n", encode: { Data("\($0)".utf8) }) {
-          decoded.add(try JSONDecoder().decode(Int.self, from: $0))
-          return decoded.value.last!
-        }
+        let numbers = try pair.here.emitter(
+          Int.self, subject: "n", encode: { Data("\($0)".utf8) },
+          decode: {
+            decoded.add(try JSONDecoder().decode(Int.self, from: $0))
+            return decoded.value.last!
+          })
         let log = numbers.events(matching: ["eu.>", "*.café"]).map { "\($0.key)=\($0.value)" }.log()
         let elsewhere = try pair.here.emitter(Int.self, subject: "n.eu").events(matching: ">").log()
         try await pair.here.flush()

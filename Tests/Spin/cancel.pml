@@ -2,15 +2,17 @@
 
    Senders walk over one node, or call it alone, while it is cancelled with or without
    waiting. The handler must not be released during a call, no call may run once cancelAndWait has returned, and
-   the handler must be released in the end. With FENCED, the kernel has refused membarrier. Each FAULT_ macro
+   the handler must be released in the end. The senders are of one group, whose bit the table's visitors must have before
+   anyone scans their frames. With FENCED, the kernel has refused membarrier. Each FAULT_ macro
    removes one safeguard, and must make that fail. */
 
 #define THREADS (SENDERS + 1)
 #define CANCELLER SENDERS
-#define WORDS (1 + 2 * SENDERS)
+#define WORDS (2 + 2 * SENDERS)
 #define CANCELLED 0
 #define FRAME(sender) (1 + 2 * sender)
 #define CURSOR(sender) (2 + 2 * sender)
+#define VISITORS (1 + 2 * SENDERS)
 #define WALK 1
 #define SINGLE_CALL 2
 #include "tso.pml"
@@ -26,15 +28,15 @@ inline barrier() {
 
 /* oc_usage_of, for all frames but the caller's own. */
 inline scan(self) {
-  atomic { called = false; walked = false };
+  atomic { called = false; walked = false; visited = memory[VISITORS] };
   for (other : 0 .. SENDERS - 1) {
-    frame = memory[FRAME(other)];
+    frame = (visited -> memory[FRAME(other)] : 0);
     if
     :: frame != 0 && other != self -> called = called || memory[CURSOR(other)]; walked = walked || frame == WALK
     :: else
     fi
   };
-  atomic { other = 0; frame = 0 }
+  atomic { other = 0; frame = 0; visited = false }
 }
 
 inline settle(self) {
@@ -57,10 +59,13 @@ inline release_when_idle(self) {
 
 active [SENDERS] proctype sender() {
   byte me = _pid - THREADS, sends, other, frame;
-  bool called, walked;
+  bool called, walked, visited;
   do
   :: sends == SENDS -> break
   :: else ->
+#ifndef FAULT_LATE_VISIT
+    memory[VISITORS] = 1; /* A locked instruction, or else it was seen to be set. */
+#endif
     store(me, CURSOR(me), 0);
     if
     :: store(me, FRAME(me), WALK);
@@ -82,6 +87,9 @@ active [SENDERS] proctype sender() {
     :: memory[CANCELLED] -> store(me, CURSOR(me), 0)
 #endif
     :: else ->
+#ifdef FAULT_LATE_VISIT
+      memory[VISITORS] = 1;
+#endif
       assert(!released && !wait_returned); /* The call, for as long as it likes. */
       if
       :: memory[CANCELLED] -> store(me, CURSOR(me), 0); fence(me); settle(me)
@@ -94,7 +102,7 @@ active [SENDERS] proctype sender() {
 
 active proctype canceller() {
   byte other, frame;
-  bool called, walked;
+  bool called, walked, visited;
   store(CANCELLER, CANCELLED, 1);
 #ifndef FAULT_NO_CANCEL_FENCE
   fence(CANCELLER);
@@ -104,7 +112,7 @@ active proctype canceller() {
   :: true
   :: scan(CANCELLER); /* oc_hold_during_calls. hold.pml shows that a hold goes when its cursor has moved. */
      if :: walked -> barrier() :: else fi;
-     for (other : 0 .. SENDERS - 1) { !memory[FRAME(other)] || !memory[CURSOR(other)] };
+     for (other : 0 .. SENDERS - 1) { !memory[VISITORS] || !memory[FRAME(other)] || !memory[CURSOR(other)] };
      wait_returned = true;
      scan(CANCELLER); /* oc_node_release_if_idle, once */
      if :: !called && walked -> barrier(); scan(CANCELLER) :: else fi;
@@ -115,7 +123,7 @@ active proctype canceller() {
 
 active proctype reaper() {
   byte other, frame;
-  bool called, walked;
+  bool called, walked, visited;
 end:
   spent;
   barrier();

@@ -20,15 +20,21 @@ __attribute__((cold)) void *oc_thread_register(void);
 intptr_t oc_depth(void);
 
 // How many threads' records exist in the process.
-intptr_t oc_thread_records(bool only_scanned);
+intptr_t oc_thread_records(void);
 
-OC_INLINE oc_walk oc_push_frame(uintptr_t table) {
+// How many threads a writer of this table looks at, or the reaper for NULL.
+intptr_t oc_scanned_threads(const oc_table *table);
+
+OC_INLINE oc_walk oc_push_frame(oc_table *table, bool is_single_call) {
   oc_thread *thread = oc_this_thread;
   if (OC_UNLIKELY(thread == NULL))
     thread = oc_thread_register();
+  // Nothing is ordered here. The fence that follows shows this bit too, whichever thread has set it.
+  if (OC_UNLIKELY(!(__atomic_load_n(&table->visitors, __ATOMIC_RELAXED) & thread->group)))
+    __atomic_fetch_or(&table->visitors, thread->group, __ATOMIC_RELAXED);
   oc_frame *frame = __atomic_load_n(&thread->top, __ATOMIC_RELAXED);
   OC_STORE(frame->cursor, 0);
-  OC_STORE(frame->table, table);
+  OC_STORE(frame->table, (uintptr_t)table + (is_single_call ? OC_SINGLE_CALL : 0));
   OC_STORE(thread->top, frame + 1);
   return (oc_walk){thread, frame, NULL, 0};
 }

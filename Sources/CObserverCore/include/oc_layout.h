@@ -150,8 +150,9 @@ typedef struct oc_map {
 
 // The readers' part of a table. The writers' part follows it in memory.
 typedef struct oc_table {
-  oc_map *map; // shared
-  bool closed; // shared
+  uint64_t visitors; // shared: a bit for each group of threads that has ever had a frame here
+  oc_map *map;       // shared
+  bool closed;       // shared
   oc_bucket unkeyed;
 } oc_table;
 
@@ -170,7 +171,8 @@ enum { OC_SINGLE_CALL = 1, OC_FRAME_COUNT = 4097 };
 // Other threads scan this, so it is never moved or freed, only recycled. Deep frames are untouched pages.
 typedef struct oc_thread {
   ck_epoch_record_t record;
-  struct oc_thread *next;     // shared
+  struct oc_thread *next;     // shared: in its group
+  uint64_t group;             // One bit.
   oc_frame *top;              // shared: one past the innermost frame
   bool is_fenced;             // As OC_FENCED.
   pthread_mutex_t holds_lock; // Guards the frames' lists of holds. Only a list's head is read without it.

@@ -10,7 +10,9 @@
 // Why it is safe:
 //
 // 1. A walk publishes its frame and then fences (in ck_epoch_begin). A writer changes the table, fences and
-//    then scans the frames. So either the writer sees the frame, or the walk sees the change.
+//    then scans the frames. So either the writer sees the frame, or the walk sees the change. The writer
+//    scans only the groups of threads that the table's `visitors` names. The walk has set or seen its bit
+//    there before its fence, and no bit is ever cleared, so the same holds for the bit.
 // 2. The epoch protects the search. Before its section ends, the walk pins what it found in its frame.
 //    Storage is freed only after a grace period and then a scan that finds no pin on it. No client code runs
 //    inside a section, so a callback that blocks stops no reclamation but that of its own pins.
@@ -36,7 +38,7 @@ OC_INLINE oc_walk oc_pin_match(oc_walk walk, oc_bucket *bucket, uint64_t low, ui
 }
 
 OC_INLINE oc_walk oc_walk_unkeyed(oc_table *table) {
-  oc_walk walk = oc_push_frame((uintptr_t)table);
+  oc_walk walk = oc_push_frame(table, false);
   oc_section_begin(walk.thread);
   if (OC_UNLIKELY(OC_LOAD(table->closed)))
     return oc_pin(walk, NULL, NULL);
@@ -45,7 +47,7 @@ OC_INLINE oc_walk oc_walk_unkeyed(oc_table *table) {
 
 // For a boxed key, the caller then compares oc_walk_box, and calls oc_walk_next_key until it is equal.
 OC_INLINE oc_walk oc_walk_keyed(oc_table *table, uint64_t low, uint64_t high) {
-  oc_walk walk = oc_push_frame((uintptr_t)table);
+  oc_walk walk = oc_push_frame(table, false);
   oc_section_begin(walk.thread);
   if (OC_UNLIKELY(OC_LOAD(table->closed)))
     return oc_pin(walk, NULL, NULL);
@@ -61,6 +63,13 @@ OC_INLINE void oc_walk_end(oc_walk walk) {
 // The load is atomic only since it may be of the frame's pin, which is shared.
 OC_INLINE oc_node *oc_walk_node(oc_walk walk, intptr_t index) {
   return __atomic_load_n(&walk.nodes[index], __ATOMIC_RELAXED);
+}
+
+// Among many keys, a key's nodes and their closures are seldom in the cache. This fetches the first ones side
+// by side. The nodes must have handlers.
+OC_INLINE void oc_prefetch_handlers(oc_walk walk) {
+  for (intptr_t index = 0; index < walk.count && index < 16; index++)
+    __builtin_prefetch(oc_handler_of(oc_walk_node(walk, index))->context);
 }
 
 oc_walk oc_walk_next_key(oc_table *table, oc_walk walk);

@@ -4,24 +4,42 @@ struct ChangeLog<Key: Hashable & Sendable, Value: Sendable> {
   @usableFromInline
   typealias Change = DictionaryChanges<Key, Value>.Change
 
-  /// In the order of first touch. A key that came and went has neither value.
+  // In the order of first touch. A key that came and went has neither value.
+  /// Most logs have one key, which so needs no hashing and no allocation.
   @usableFromInline
-  var entries: KeyedQueue<Key, Change> = KeyedQueue()
+  var first: Change?
+  @usableFromInline
+  var others: KeyedQueue<Key, Change> = KeyedQueue()
 
   @inlinable
   init() {}
 
   @inlinable
+  var isEmpty: Bool { first == nil && others.count == 0 }
+
+  @inlinable
+  var entries: [Change] { (first.map { [$0] } ?? []) + others.values }
+
+  @inlinable
   var changes: DictionaryChanges<Key, Value> {
-    DictionaryChanges(entries.values.filter { $0.oldValue != nil || $0.newValue != nil })
+    DictionaryChanges(entries.filter { $0.oldValue != nil || $0.newValue != nil })
   }
 
+  @inlinable @inline(__always)
+  subscript(key: Key) -> Change? { first?.key == key ? first : others.count == 0 ? nil : others[key] }
+
   /// Returns the entry that it has replaced.
-  @inlinable @discardableResult
+  @inlinable @inline(__always) @discardableResult
   mutating func record(_ change: Change) -> Change? {
-    let first = entries[change.key] ?? change
-    let merged = Change(key: first.key, oldValue: first.oldValue, newValue: change.newValue)
-    return entries.updateValue(merged, forKey: change.key)
+    let earlier = self[change.key] ?? change
+    let merged = Change(key: earlier.key, oldValue: earlier.oldValue, newValue: change.newValue)
+    if isEmpty || first?.key == change.key { return exchange(&first, with: merged) }
+    return others.updateValue(merged, forKey: change.key)
+  }
+
+  /// The caller keeps what the entry holds.
+  mutating func remove(_ key: Key) {
+    if first?.key == key { first = nil } else { _ = others.remove(key) }
   }
 }
 
@@ -39,7 +57,7 @@ struct UnreadChanges<Key: Hashable & Sendable, Element: Sendable>: MergeBuffer {
     return ObserverStream(mailbox, events.connect(sink, for: mailbox))
   }
 
-  var count: Int { isFirstUnread == true || log.entries.count > 0 ? 1 : 0 }
+  var count: Int { isFirstUnread == true || !log.isEmpty ? 1 : 0 }
 
   mutating func popFirst() -> (key: Key?, value: DictionaryChanges<Key, Element>)? {
     guard count > 0 else { return nil }
@@ -52,7 +70,7 @@ struct UnreadChanges<Key: Hashable & Sendable, Element: Sendable>: MergeBuffer {
     isFirstUnread = isFirstUnread ?? true
     return changes.compactMap { change in
       guard let earlier = log.record(change) else { return nil }
-      if earlier.oldValue == nil, change.newValue == nil { _ = log.entries.remove(change.key) }
+      if earlier.oldValue == nil, change.newValue == nil { log.remove(change.key) }
       return earlier
     }
   }

@@ -26,7 +26,7 @@ extension DictionaryStore {
   var contentsLeaf: ValueNode<KeyedResult<Key, Value>> {
     leaf(at: \.contents) { store, undo in
       var contents = store.contents
-      for change in undo?.log.entries.values ?? [] { contents[change.key] = change.oldValue }
+      for change in undo?.log.entries ?? [] { contents[change.key] = change.oldValue }
       return KeyedResult(contents)
     }
   }
@@ -59,7 +59,7 @@ private final class KeyLeaf<Key: Hashable & Sendable, Value: Sendable>: LeafNode
   init(_ key: Key, of store: DictionaryStore<Key, Value>) {
     self.key = key
     let read = DictionaryStore<Key, Value>.untyped { store, undo in
-      undo?.log.entries[key].map(\.oldValue) ?? store.contents[key]
+      undo?.log[key].map(\.oldValue) ?? store.contents[key]
     }
     super.init(of: store, parent: store.node, read: read)
   }

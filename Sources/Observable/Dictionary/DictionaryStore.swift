@@ -112,9 +112,15 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
   func writeAndUnlock(_ new: Value?, at key: Key, by writer: Borrowed<Writer>) {
     let (old, storedKey) = storeUnderLock(new, at: key)
     guard old != nil || new != nil else { return lock.unlock() }
-    let change = Changes.Change(key: key, oldValue: old, newValue: new)
-    commitAndUnlock(CollectionOfOne(change), by: writer)
-    extendLifetime((change, storedKey))  // Their deinits run with the lock free.
+    // Each copy of a change would retain its three parts, so this way makes one only for those who need it.
+    func whole() -> [Changes.Change] { [Changes.Change(key: key, oldValue: old, newValue: new)] }
+    commitAndUnlock(whole, by: writer) {
+      leaves.update(for: CollectionOfOne(Changes.Change(key: key, oldValue: old, newValue: new)), count: contents.count)
+    } sendToKeys: {
+      send(new, at: key, place: 0)
+    }
+    extendLifetime(old)  // Their deinits run with the lock free.
+    extendLifetime(storedKey)
   }
 
   /// Returns the key's value, and what to give to ``endInPlace(_:at:_:)``. Changes in place may nest, as for a swap, and are
@@ -141,14 +147,19 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
     var log = ChangeLog<Key, Value>()
     let edits = exchange(&keysInPlace, with: [])
     for (key, new) in edits { log.record(Changes.Change(key: key, oldValue: contents[key], newValue: new!)) }
-    applyAndUnlock(log.changes, by: Writer.current)
+    applyAndUnlock(log, by: Writer.current)
     extendLifetime(edits)
   }
 
   @inlinable
-  func applyAndUnlock(_ changes: Changes, by writer: Borrowed<Writer>) {
+  func applyAndUnlock(_ log: ChangeLog<Key, Value>, by writer: Borrowed<Writer>) {
+    if log.others.count == 0, let only = log.first { return writeAndUnlock(only.newValue, at: only.key, by: writer) }
+    let changes = log.changes
     let storedKeys = changes.compactMap { storeUnderLock($0.newValue, at: $0.key).removedKey }
-    if changes.isEmpty { lock.unlock() } else { commitAndUnlock(changes.changes, by: writer) }
+    guard !changes.isEmpty else { return lock.unlock() }
+    commitAndUnlock(
+      { changes.changes }, by: writer, update: { leaves.update(for: changes, count: contents.count) },
+      sendToKeys: { sendToKeys(changes.changes) })
     extendLifetime((changes, storedKeys))
   }
 
@@ -163,14 +174,18 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
 
   /// The caller keeps the changes until this has returned.
   @inlinable @inline(__always)
-  func commitAndUnlock(_ changes: some Collection<Changes.Change>, by writer: Borrowed<Writer>) {
-    if _slowPath(!undoLogs.isEmpty) { noteInUndoLogs(Array(changes)) }
+  func commitAndUnlock(
+    _ changes: () -> [Changes.Change], by writer: Borrowed<Writer>, update: () -> DictionaryLeaves<Key, Value>.Update,
+    sendToKeys: () -> Void
+  ) {
+    if _slowPath(!undoLogs.isEmpty) { noteInUndoLogs(changes()) }
     publishAndUnlock(by: writer, hasSubscribers: subscribers.table.wasEverUsed || subscribers.everyKey.wasEverUsed) {
-      leaves.update(for: changes, count: contents.count).apply(in: $0)
+      update().apply(in: $0)
     } send: {
-      send(changes)
+      sendToKeys()
+      sendToOthers(changes)
     } later: {
-      queued(Array(changes), isFollowed: $0)
+      queued(changes(), isFollowed: $0)
     }
   }
 
@@ -181,27 +196,35 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
       update!.apply(in: $0)
       extendLifetime(changes)
     } send: {
-      self.send(changes)
+      self.sendToKeys(changes)
+      self.sendToOthers { changes }
     }
   }
 
   @usableFromInline
   func noteInUndoLogs(_ changes: [Changes.Change]) {
     for undo in undoLogs {
-      for change in changes where undo.log.entries[change.key] == nil {
+      for change in changes where undo.log[change.key] == nil {
         undo.log.record(Changes.Change(key: change.key, oldValue: change.oldValue, newValue: nil))
       }
     }
   }
 
   @inlinable @inline(__always)
-  func send(_ changes: some Collection<Changes.Change>) {
-    for (index, change) in changes.enumerated() {
-      place = index
-      subscribers.table.send(change.newValue, key: change.key)
-    }
-    if _slowPath(!gatherers.isEmpty) { callGatherers(of: Array(changes)) }
-    if everyKeyCount.value.load(ordering: .relaxed) > 0 { subscribers.everyKey.send(Changes(Array(changes))) }
+  func send(_ value: Value?, at key: Key, place: Int) {
+    self.place = place
+    subscribers.table.send(value, key: key)
+  }
+
+  @inlinable
+  func sendToKeys(_ changes: [Changes.Change]) {
+    for (place, change) in changes.enumerated() { send(change.newValue, at: change.key, place: place) }
+  }
+
+  @inlinable @inline(__always)
+  func sendToOthers(_ changes: () -> [Changes.Change]) {
+    if _slowPath(!gatherers.isEmpty) { callGatherers(of: changes()) }
+    if everyKeyCount.value.load(ordering: .relaxed) > 0 { subscribers.everyKey.send(Changes(changes())) }
   }
 
   /// In the order in which they were added.

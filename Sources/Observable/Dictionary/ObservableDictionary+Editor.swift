@@ -6,16 +6,16 @@ extension ObservableDictionary {
   @inlinable @discardableResult
   public func modify<Result>(_ body: (inout Editor) throws -> Result) rethrows -> Result {
     try store.modify {
-      (editor: Editor(store, count: store.contents.count), changes: DictionaryChanges<Key, Value>([]))
+      (editor: Editor(store, count: store.contents.count), hasReturned: false)
     } body: {
       let result = try body(&$0.editor)
       guard $0.editor.store === store else {
         fatalError("Observable: an Editor was replaced with another dictionary's")
       }
-      $0.changes = $0.editor.log.changes
+      $0.hasReturned = true
       return result
     } commitAndUnlock: {
-      store.applyAndUnlock($0.changes, by: $1)
+      if $0.hasReturned { store.applyAndUnlock($0.editor.log, by: $1) } else { store.lock.unlock() }
     }
   }
 
@@ -38,7 +38,7 @@ extension ObservableDictionary {
     /// A key's value. Setting `nil` removes the key.
     @inlinable
     public subscript(key: Key) -> Value? {
-      get { log.entries[key].map { $0.newValue } ?? store.lock.withLock { store.contents[key] } }
+      get { log[key].map { $0.newValue } ?? store.lock.withLock { store.contents[key] } }
       // The accessor has no official name yet. With a setter, each append to an array would copy it.
       _modify {
         var value = take(key)

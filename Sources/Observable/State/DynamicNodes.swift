@@ -48,7 +48,7 @@ final class FlatMapNode<Value>: ValueNode<Value>, @unchecked Sendable {
 
   /// Once it will never choose again, it lets go of the transform and of the first input's last value. Either may hold the
   /// stores that it follows, which could then never be released, and its subscriptions would never end.
-  override func attend(in scope: any Scope) {
+  override func attend() {
     guard kind == .flatMap, !isStale, !hasReaders.load(ordering: .relaxed),
       inputs[0].with({ $0.membership.openCount == 0 })
     else { return }

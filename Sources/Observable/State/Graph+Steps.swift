@@ -63,6 +63,7 @@ extension Graph {
   }
 
   /// Calls `first`, and then sees to the nodes that are due, unless a batch has more to come. Returns the graph, locked.
+  @inline(__always)
   private func stepAndRelock(after first: () -> Void) -> Graph {
     var nodes: ContiguousArray<Borrowed<Node>> = []
     if _fastPath(backlog == nil) || !isInTheMiddleOfABatch { swap(&nodes, &due) }
@@ -72,9 +73,8 @@ extension Graph {
     while index < nodes.count, nodes[index &- 1].with({ $0.order }) <= nodes[index].with({ $0.order }) { index &+= 1 }
     if index < nodes.count { nodes.sort { $0.with(\.order) < $1.with(\.order) } }
     index = 0
-    let scope = GraphScope.forSteps
     while index < nodes.count {
-      nodes[index].with { if $0.order > 0 { $0.attend(in: scope) } }
+      nodes[index].with { if $0.order > 0 { $0.attend() } }
       index &+= 1
     }
     let graph = lockCurrentGraph()
@@ -86,15 +86,10 @@ extension Graph {
 
   @inline(__always)
   private func endStep(_ nodes: inout ContiguousArray<Borrowed<Node>>) {
-    var index = 0
-    while index < nodes.count {
-      nodes[index].with { unpin($0) }
-      index &+= 1
-    }
+    let isWorthKeeping = nodes.capacity <= max(nodes.count &* 8, 16)
+    while let node = nodes.popLast() { node.with { unpin($0) } }
     if _slowPath(!dropped.isEmpty) { releaseDropped() }
-    guard due.capacity == 0, nodes.capacity <= max(nodes.count * 8, 16) else { return }
-    nodes.removeAll(keepingCapacity: true)
-    swap(&due, &nodes)
+    if isWorthKeeping, due.capacity == 0 { swap(&due, &nodes) }
   }
 
   @inline(__always)

@@ -125,7 +125,10 @@ extension Node {
   @usableFromInline
   final func lockGraph() -> Graph? {
     // Trying a lock keeps to no order, and spares a second look.
-    if let graph = homeLock.withLock({ home?.lock.tryLock() == true ? home : nil }) {
+    homeLock.lock()
+    let locked = home?.lock.tryLock() == true ? home : nil
+    homeLock.unlock()
+    if let graph = locked {
       if _fastPath(!graph.successor.isMade) { return unsafeDowncast(graph, to: Graph.self) }
       graph.lock.unlock()
     }

@@ -141,7 +141,7 @@ class Node: @unchecked Sendable {
   func runBody(in scope: any Scope) -> Bool { true }
 
   /// For a node that is due, in its turn. No lock is held.
-  func attend(in scope: any Scope) {}
+  func attend() {}
 
   /// A leaf's store.
   var source: AnyObject? { nil }
@@ -194,10 +194,12 @@ class Node: @unchecked Sendable {
 
   /// Brings it up to date. A probe only asks whether that would change it, and runs no more than it needs to tell.
   @inline(__always)
-  final func pull(in scope: any Scope, isProbe: Bool = false) -> Outcome {
+  final func pull(in scope: @autoclosure () -> any Scope, isProbe: Bool = false) -> Outcome {
     guard isStale else { return .isCurrent }
-    guard enter(from: nil, isBehindAFilter: !isProbe, in: scope) else { return .mustWait }
+    guard enter(from: nil, isBehindAFilter: !isProbe, in: scope()) else { return .mustWait }
     var next = isProbe ? Borrowed(self) : pullLine()
+    if next == nil { return .isCurrent }
+    let scope = scope()
     while let current = next {
       let outcome = current.with { $0.step(in: scope, next: &next) }
       guard outcome == .isCurrent else {
@@ -241,9 +243,9 @@ class Node: @unchecked Sendable {
   final func pullOutOfLine(in scope: any Scope) -> Outcome { pull(in: scope) }
 
   @inline(__always)
-  private func enter(from puller: Borrowed<Node>?, isBehindAFilter: Bool, in scope: any Scope) -> Bool {
+  private func enter(from puller: Borrowed<Node>?, isBehindAFilter: Bool, in scope: @autoclosure () -> any Scope) -> Bool {
     if _slowPath(cursor >= 0) {
-      guard scope.stopsAtCycles else { return false }
+      guard scope().stopsAtCycles else { return false }
       fatalError("Observable: cycle: a derived value reads its own result, or a flatMap made it depend on itself")
     }
     (link, cursor, self.isBehindAFilter) = (puller, 0, isBehindAFilter || kind == .filter || kind == .view)

@@ -107,10 +107,10 @@ final class NodeSubscribers: Node, @unchecked Sendable {
     add(&waiting!)
   }
 
-  override func attend(in scope: any Scope) {
+  override func attend() {
     // A subscriber may have cancelled a later one, whose transforms cannot take this value.
     guard hasBegun, listenerCount.load(ordering: .relaxed) > 0 else { return openLatches(waiting.take()) }
-    switch pull(in: scope, isProbe: isForObservation && waiting == nil) {
+    switch pull(in: GraphScope.forSteps, isProbe: isForObservation && waiting == nil) {
     case .mustWait: return tryAgainLater()
     case .wouldChange: return table.send(())
     case .isCurrent: break

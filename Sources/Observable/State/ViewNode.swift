@@ -77,9 +77,9 @@ final class ViewNode<Value>: ValueNode<Value>, @unchecked Sendable {
 
   override func takeResult() -> Any? { (super.takeResult(), bookmark.take()) }
 
-  override func attend(in scope: any Scope) {
+  override func attend() {
     guard isStale, value != nil, withGraph({ _ in membership.userCount > 0 }) else { return }
-    if pullOutOfLine(in: scope) == .mustWait { withGraph { _ = $0.post(about: self, .chore) { _ in } } }
+    if pullOutOfLine(in: GraphScope.forSteps) == .mustWait { withGraph { _ = $0.post(about: self, .chore) { _ in } } }
   }
 }
 

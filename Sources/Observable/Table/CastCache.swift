@@ -58,6 +58,17 @@ struct CastCache<Target> {
     }
   }
 
+  /// The same, but the count stays the caller's.
+  @inlinable @inline(__always)
+  func lend(_ object: UnsafeMutableRawPointer, _ memo: UnsafePointer<Memo>, to body: (Target) -> Void) {
+    let target = rebuild(consuming: object, memo)
+    body(target)
+    // Nothing destroys what is left in this buffer.
+    withUnsafeTemporaryAllocation(of: Target.self, capacity: 1) {
+      $0.baseAddress.unsafelyUnwrapped.initialize(to: target)
+    }
+  }
+
   /// For a cast that the memo does not decide.
   @inlinable @inline(__always)
   func castSlowly(

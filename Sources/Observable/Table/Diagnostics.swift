@@ -31,9 +31,9 @@ package enum Diagnostics {
 
   #if CK_BACKEND
     /// How many threads' records the Concurrency Kit backend has ever made.
-    package static var threadRecordCount: Int { oc_thread_records(false) }
+    package static var threadRecordCount: Int { oc_thread_records() }
 
-    /// How many of those a writer has to look at.
-    package static var scannedThreadRecordCount: Int { oc_thread_records(true) }
+    /// How many of those belong to living threads.
+    package static var scannedThreadRecordCount: Int { oc_scanned_threads(nil) }
   #endif
 }

@@ -4,7 +4,7 @@ import Foundation
   import CObserverCore
 #endif
 
-/// How deep in callbacks a thread is, and the limit on that.
+/// How deep in handlers a thread is, and the limit on that.
 @usableFromInline
 final class Nesting {
   /// The most notifications that may nest.

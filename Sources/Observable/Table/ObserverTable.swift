@@ -1,4 +1,4 @@
-/// The keyed observer table behind every family. Any thread may use it, from a callback too.
+/// The keyed observer table behind every family. Any thread may use it, from a handler too.
 ///
 /// It calls every handler at once and every time; all else is built on that. It lives inside its source, and allocates
 /// nothing until the first observer. Releasing it closes it. ``TableBackend`` says what each operation does.
@@ -77,7 +77,7 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
   @inlinable @inline(__always)
   func send(_ message: Message, key: some Hashable) {
     #if CK_BACKEND
-      if let table = storage.ckTable { return table.send(message, in: table.beginWalk(exact: key)) }
+      if let table = storage.ckTable { return table.send(message, key: key) }
     #endif
     storage.withDispatchTable { $0.send(message, at: .exact(key)) }
   }
@@ -110,8 +110,7 @@ struct ObserverTable<Message>: ~Copyable, Sendable {
         return ckTable.forEachOwner(at: key, body, divert: divert, divertsToMainActor: divertsToMainActor)
       }
     #endif
-    storage.withDispatchTable {
-      $0.forEachOwner(at: key, body, divert: divert, divertsToMainActor: divertsToMainActor)
-    }
+    // A closure here would be too large to inline. It would capture the caller's, which would then need an allocation.
+    storage.dispatchTable?.forEachOwner(at: key, body, divert: divert, divertsToMainActor: divertsToMainActor)
   }
 }

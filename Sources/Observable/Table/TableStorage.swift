@@ -28,7 +28,10 @@ struct TableStorage: ~Copyable, @unchecked Sendable {
 
   /// Lends the table, if there is one, without retaining it.
   @inlinable @inline(__always)
-  func withDispatchTable(_ body: (DispatchTable) -> Void) { dispatchReference.withValue(body) }
+  func withDispatchTable(_ body: (DispatchTable) -> Void) {
+    // `withValue` would wrap `body` in a thunk, which the optimiser does not see through.
+    dispatchReference.storage.load(ordering: .acquiring)?._withUnsafeGuaranteedRef(body)
+  }
 
   init(backend: Backend) {
     #if CK_BACKEND

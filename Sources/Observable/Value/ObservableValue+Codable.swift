@@ -21,3 +21,10 @@ extension KeyedDecodingContainer {
     ObservableValue(try decodeIfPresent(Wrapped.self, forKey: key))
   }
 }
+
+extension KeyedEncodingContainer {
+  /// Leaves out the key of a boxed `nil`, as for a plain optional.
+  public mutating func encode<Wrapped: Encodable>(_ box: ObservableValue<Wrapped?>, forKey key: Key) throws {
+    try encodeIfPresent(box.value, forKey: key)
+  }
+}

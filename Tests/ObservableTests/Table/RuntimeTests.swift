@@ -35,6 +35,35 @@
       swift_unownedRelease(address)
     }
 
+    @Test(.enabled(if: CKNode.countsInPlace), arguments: [false, true])
+    func theCoresCountingAgreesWithTheRuntimes(hasSideTable: Bool) {
+      let log = Log<String>()
+      let address = Unmanaged.passRetained(
+        Ear(onDeinit: { ear in
+          let address = Unmanaged.passUnretained(ear).toOpaque()
+          log.add("deallocating: \(oc_is_deallocating(address)), retained: \(oc_try_retain(address) != nil)")
+        })
+      ).toOpaque()
+      func count() -> UInt { Unmanaged<Ear>.fromOpaque(address)._withUnsafeGuaranteedRef(_getRetainCount) }
+      swift_unownedRetain(address)
+      weak let reference = (hasSideTable ? Unmanaged<Ear>.fromOpaque(address).takeUnretainedValue() : nil)
+      #expect((oc_count_word(address) != (address + 8).assumingMemoryBound(to: UInt64.self)) == hasSideTable)
+      let before = count()
+      #expect(oc_try_to_count(address, 1 << 33) && count() == before + 1)
+      swift_release(address)
+      onThreads(4) { [number = UInt(bitPattern: address)] thread in
+        let address = UnsafeMutableRawPointer(bitPattern: number)
+        for _ in 0..<50_000 {
+          if thread < 2 { oc_release(swift_retain(address)) } else { swift_release(oc_try_retain(address)) }
+        }
+      }
+      #expect(count() == before && !oc_is_deallocating(address))
+      oc_release(address)
+      #expect(log.value == ["deallocating: true, retained: false"])
+      #expect(reference == nil && oc_try_retain(address) == nil)
+      swift_unownedRelease(address)
+    }
+
     @MainActor @Test func theCachedCastRefusesIsolatedConformances() {
       #expect((View() as AnyObject) is any Screen)
       #expect(!castsOnAnyExecutor(View(), to: (any Screen).self))
@@ -100,6 +129,7 @@
       extendLifetime(ear)
     }
 
+    /// Promise: Keys.
     @Test func hashesDifferBetweenProcesses() async {
       var hashes: Set<[UInt8]?> = []
       for _ in 0..<2 {
@@ -126,6 +156,7 @@
       #expect(KeyWords(string: "sixteen-letters!").isBoxed)
     }
 
+    /// Promise: Keys.
     @Test func noOtherScalarEqualsAnASCIIString() {
       let ascii = Set((0..<128).map { String(Unicode.Scalar(UInt8($0))) })
       // Only a scalar that has a decomposition can, and none lies above these planes.

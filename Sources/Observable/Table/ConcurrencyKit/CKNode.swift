@@ -17,15 +17,40 @@
     @inlinable @inline(__always)
     var ownersClass: ObjectIdentifier { unsafeBitCast(oc_class_of(oc_owner(pointer)), to: ObjectIdentifier.self) }
 
+    /// Whether `oc_refcount.h` knows this runtime. Raise the version when `RuntimeTests` passes on a new one.
+    @inlinable @inline(__always)
+    static var countsInPlace: Bool {
+      #if arch(x86_64) && compiler(<6.4)
+        true
+      #else
+        false
+      #endif
+    }
+
+    /// Returns the owner's address, unless it has died.
+    @inlinable @inline(__always)
+    func retainOwner() -> UnsafeMutableRawPointer? {
+      Self.countsInPlace ? oc_try_retain(oc_owner(pointer)) : oc_copy_owner(pointer)
+    }
+
+    @inlinable @inline(__always)
+    static func release(_ owner: UnsafeMutableRawPointer) { countsInPlace ? oc_release(owner) : swift_release(owner) }
+
+    @inlinable @inline(__always)
+    var hasDeadOwner: Bool {
+      Self.countsInPlace ? oc_is_owned(pointer) && oc_is_deallocating(oc_owner(pointer)) : oc_owner_is_dead(pointer)
+    }
+
     /// Calls and leaves any node with a handler that the walk has entered.
     @inlinable @inline(__always)
     func finishCall<Message>(_ message: Message, in walk: oc_walk) {
-      if oc_hands_owner(pointer), let retained = oc_copy_owner(pointer) {
-        let owner = Unmanaged<AnyObject>.fromOpaque(retained).takeRetainedValue()
-        Handler.call(at: oc_handler_of(pointer), owner, message)
+      if oc_hands_owner(pointer), let owner = retainOwner() {
+        Unmanaged<AnyObject>.fromOpaque(owner)._withUnsafeGuaranteedRef {
+          Handler.call(at: oc_handler_of(pointer), $0, message)
+        }
         oc_leave(walk.frame, pointer)
-        extendLifetime(owner)  // Its deinit may block, and must not hold the handler back.
-      } else if oc_hands_owner(pointer) || oc_owner_is_dead(pointer) {
+        Self.release(owner)  // Its deinit may block, and must not hold the handler back.
+      } else if oc_hands_owner(pointer) || hasDeadOwner {
         oc_leave(walk.frame, pointer)
         oc_abandon(pointer)
       } else {

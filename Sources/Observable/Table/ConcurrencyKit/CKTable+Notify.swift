@@ -21,6 +21,13 @@
       oc_walk_end(walk)
     }
 
+    @inlinable @inline(__always)
+    func send<Message>(_ message: Message, key: some Hashable) {
+      let walk = beginWalk(exact: key)
+      if walk.count > 1 { oc_prefetch_handlers(walk) }  // It speeds up `dictionary-write-10` in the benchmark.
+      send(message, in: walk)
+    }
+
     /// These nodes have no handler, so there is nothing for a cursor to protect.
     @inlinable @inline(__always)
     func forEachOwner<Key, Target>(
@@ -37,8 +44,9 @@
           if oc_is_cancelled(node.pointer) || (!oc_owner_is_dead(node.pointer) && divert(node.attachment!)) { continue }
         }
         let memo = cache.memo(for: node.ownersClass)
-        if _fastPath(cache.succeeds(memo)), let owner = oc_copy_owner(node.pointer) {
-          body(cache.rebuild(consuming: owner, memo.unsafelyUnwrapped))
+        if _fastPath(cache.succeeds(memo)), let owner = node.retainOwner() {
+          cache.lend(owner, memo.unsafelyUnwrapped, to: body)
+          CKNode.release(owner)
         } else if oc_owner_is_dead(node.pointer) {
           oc_abandon(node.pointer)
         } else if !cache.isCertainToFail(memo), let owner = oc_copy_owner(node.pointer) {

@@ -1,4 +1,4 @@
-/// The Dispatch backend: plain Swift under one lock, which is never held while a callback or a `deinit` runs.
+/// The Dispatch backend: plain Swift under one lock, which is never held while a handler or a `deinit` runs.
 @usableFromInline
 final class DispatchTable: @unchecked Sendable {
   private let lock: Lock = Lock()
