@@ -1,6 +1,6 @@
 /// An ``ObservableClass`` whose observers may also ask for one key's notifications alone.
 ///
-/// Use it from one thread at a time. Callbacks run on the sender's thread unless a ``Delivery`` says otherwise.
+/// Use it from one thread at a time. Handlers run on the sender's thread unless a ``Delivery`` says otherwise.
 nonisolated open class KeyedObservableClass: ObservableClass, KeyedObservable {
   /// Adds an observer under a key, weakly, with the default delivery. Adding it again changes only its delivery.
   @inlinable

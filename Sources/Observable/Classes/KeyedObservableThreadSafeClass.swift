@@ -1,6 +1,6 @@
 /// An ``ObservableThreadSafeClass`` whose observers may also ask for one key's notifications alone.
 ///
-/// Any thread may use it. Callbacks run on the sender's thread unless a ``Delivery`` says otherwise.
+/// Any thread may use it. Handlers run on the sender's thread unless a ``Delivery`` says otherwise.
 nonisolated open class KeyedObservableThreadSafeClass: ObservableThreadSafeClass, KeyedObservable {
   /// Adds an observer under a key, weakly, with the default delivery. Adding it again changes only its delivery.
   @inlinable

@@ -8,8 +8,8 @@
 /// }
 /// ```
 ///
-/// Callbacks run on the sender's thread unless a ``Delivery`` says otherwise. They may add, remove and notify. The class
-/// is not `Sendable`, and the compiler does not check what a queued callback touches.
+/// Handlers run on the sender's thread unless a ``Delivery`` says otherwise. They may add, remove and notify. The class
+/// is not `Sendable`, and the compiler does not check what a queued handler touches.
 nonisolated open class ObservableClass: Observable {
   @usableFromInline
   final let registry: ObserverRegistry

@@ -15,7 +15,7 @@ import Foundation
 /// else on the current operation queue's underlying queue, if it has one; else on a serial queue that this object owns.
 ///
 /// A `Thread` cannot be `Sendable`; share one through `nonisolated(unsafe) let`. The compiler does not check what a
-/// callback touches.
+/// handler touches.
 nonisolated open class ObservableThread: Thread, Observable {
   @usableFromInline
   final let registry: ObserverRegistry

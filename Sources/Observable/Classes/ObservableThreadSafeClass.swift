@@ -4,7 +4,7 @@
 
 /// A base class that notifies weak observers through protocols of your own. Any thread may use it.
 ///
-/// Callbacks run on the sender's thread unless a ``Delivery`` says otherwise, so two senders may be in one observer at
+/// Handlers run on the sender's thread unless a ``Delivery`` says otherwise, so two senders may be in one observer at
 /// once. An observer whose conformance is isolated to the main actor is called there: at once if the sender is there too
 /// and no call waits for that observer, and otherwise later, in order.
 ///

@@ -2,7 +2,7 @@ import Foundation
 
 /// The observers of any of the six classes, which are thin faces on this.
 ///
-/// A callback may release the last other reference to the class, so a class that notifies extends its own lifetime.
+/// A handler may release the last other reference to the class, so a class that notifies extends its own lifetime.
 @usableFromInline
 struct ObserverRegistry: ~Copyable {
   @usableFromInline

@@ -147,14 +147,12 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
     var log = ChangeLog<Key, Value>()
     let edits = exchange(&keysInPlace, with: [])
     for (key, new) in edits { log.record(Changes.Change(key: key, oldValue: contents[key], newValue: new!)) }
-    applyAndUnlock(log, by: Writer.current)
+    applyAndUnlock(log.changes, by: Writer.current)
     extendLifetime(edits)
   }
 
   @inlinable
-  func applyAndUnlock(_ log: ChangeLog<Key, Value>, by writer: Borrowed<Writer>) {
-    if log.others.count == 0, let only = log.first { return writeAndUnlock(only.newValue, at: only.key, by: writer) }
-    let changes = log.changes
+  func applyAndUnlock(_ changes: Changes, by writer: Borrowed<Writer>) {
     let storedKeys = changes.compactMap { storeUnderLock($0.newValue, at: $0.key).removedKey }
     guard !changes.isEmpty else { return lock.unlock() }
     commitAndUnlock(

@@ -15,7 +15,11 @@ extension ObservableDictionary {
       $0.hasReturned = true
       return result
     } commitAndUnlock: {
-      if $0.hasReturned { store.applyAndUnlock($0.editor.log, by: $1) } else { store.lock.unlock() }
+      guard $0.hasReturned else { return store.lock.unlock() }
+      guard $0.editor.log.others.count == 0, let only = $0.editor.log.first else {
+        return store.applyAndUnlock($0.editor.log.changes, by: $1)
+      }
+      store.writeAndUnlock(only.newValue, at: only.key, by: $1)
     }
   }
 

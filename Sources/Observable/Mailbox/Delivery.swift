@@ -1,6 +1,6 @@
 import Dispatch
 
-/// Where an observer's callback runs.
+/// Where an observer's handler runs.
 ///
 /// On a serial queue or the main actor, each observer gets its notifications first in, first out. A notification that
 /// is still waiting when its observer is removed is dropped; one that is waiting when its source finishes or is

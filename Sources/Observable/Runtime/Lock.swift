@@ -32,8 +32,9 @@ struct Lock: ~Copyable, Sendable {
   @inlinable @inline(__always)
   func withLock<Result>(_ body: () -> Result) -> Result {
     lock()
-    defer { unlock() }
-    return body()
+    let result = body()
+    unlock()  // A `defer` is not always inlined.
+    return result
   }
 
   @inlinable @inline(__always)

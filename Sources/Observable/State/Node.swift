@@ -243,7 +243,9 @@ class Node: @unchecked Sendable {
   final func pullOutOfLine(in scope: any Scope) -> Outcome { pull(in: scope) }
 
   @inline(__always)
-  private func enter(from puller: Borrowed<Node>?, isBehindAFilter: Bool, in scope: @autoclosure () -> any Scope) -> Bool {
+  private func enter(from puller: Borrowed<Node>?, isBehindAFilter: Bool, in scope: @autoclosure () -> any Scope)
+    -> Bool
+  {
     if _slowPath(cursor >= 0) {
       guard scope().stopsAtCycles else { return false }
       fatalError("Observable: cycle: a derived value reads its own result, or a flatMap made it depend on itself")

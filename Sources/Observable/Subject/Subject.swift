@@ -2,7 +2,7 @@ import Synchronization
 
 /// The textbook observer pattern: a list of weak observers, each of which gets every notification.
 ///
-/// Any thread may use a subject, from a callback too. Callbacks run on the sender's thread unless a ``Delivery`` says
+/// Any thread may use a subject, from a handler too. Handlers run on the sender's thread unless a ``Delivery`` says
 /// otherwise. The compiler does not check what they touch, so the class is not `Sendable`.
 public final class Subject {
   private let table: ObserverTable<any SubjectNotification>

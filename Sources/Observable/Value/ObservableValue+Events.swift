@@ -58,7 +58,7 @@ extension ObservableValue: @unchecked Sendable where Value: Sendable {
 
   /// As ``subscribe(_:options:block:)``, on the main actor.
   ///
-  /// The call is made at once if the change is delivered on the main actor, the block has no earlier one to finish, and no
+  /// The call is made at once if the change is delivered on the main actor, the handler has no earlier one to finish, and no
   /// call waits there for the same owner or from this box. Otherwise it is queued, in order.
   public func subscribeOnMain(
     _ owner: AnyObject, options: ObservationOptions = [],

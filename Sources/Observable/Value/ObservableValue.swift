@@ -81,11 +81,11 @@ public final class ObservableValue<Value>: ObservableProtocol {
 
   /// Calls `block` with each later change, until the owner dies or is unsubscribed.
   ///
-  /// The block's second argument is the *old* value, where an emitter's is the new one. ``events`` has no such trap.
+  /// The handler gets the new value and the *old* one. To get the owner and the value instead, subscribe to ``events``.
   ///
   /// - Parameters:
-  ///   - owner: Held weakly. It may have any number of blocks.
-  ///   - options: With ``ObservationOptions/initial``, the block first gets the current value as both arguments. That call
+  ///   - owner: Held weakly. It may have any number of handlers.
+  ///   - options: With ``ObservationOptions/initial``, the handler first gets the current value as both arguments. That call
   ///     is made before this returns, unless it has to queue behind a change that is being delivered.
   ///   - block: Runs on the thread that is delivering, which is normally the writer's.
   @inlinable

@@ -2,6 +2,7 @@ import Observable
 import TestSupport
 import Testing
 
+/// Promise: One call for a change.
 struct BatchTests {
   @Test(arguments: Backend.available)
   func ownSubscribersGetEveryChangeAndDerivedOnesOneCallAllAtTheEnd(_ backend: Backend) {

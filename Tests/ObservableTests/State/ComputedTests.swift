@@ -63,6 +63,7 @@ struct ComputedTests {
   }
 
   /// The write of the second box comes between the body's two reads.
+  /// Promise: One moment.
   @Test(arguments: [false, true])
   func anInputThatIsFoundLateIsOfOneMomentWithTheOthers(isFollowed: Bool) {
     let (first, second, gate, log) = (ObservableValue(0), ObservableValue(0), Gate(), Log<[Int]>())

@@ -31,6 +31,7 @@ struct DerivedValueTests {
     extendLifetime(token)
   }
 
+  /// Promise: One moment.
   @Test(arguments: Backend.available)
   func aDiamondNeverMixesOldAndNew(_ backend: Backend) {
     let (box, log) = (ObservableValue(0, backend: backend), Log<[Int]>())
@@ -47,6 +48,7 @@ struct DerivedValueTests {
     extendLifetime(token)
   }
 
+  /// Promise: One call for a change.
   @Test(arguments: Backend.available)
   func racingBoxesGiveOneCallAtATimeAndEndOnTheValue(_ backend: Backend) {
     let (boxes, log, inside) = ((0..<2).map { _ in ObservableValue(0, backend: backend) }, Log<Int>(), Locked(0))
@@ -105,7 +107,11 @@ struct DerivedValueTests {
       .iso8601, .sortedKeys, .iso8601
     )
     #expect(
-      String(decoding: try encoder.encode(Saved()), as: UTF8.self) == #"{"date":"1970-01-01T00:00:00Z","note":null}"#)
+      String(decoding: try encoder.encode(Saved()), as: UTF8.self) == #"{"date":"1970-01-01T00:00:00Z"}"#)
+    let earlier = try decoder.decode(Saved.self, from: Data(#"{"date":"1970-01-01T00:00:00Z","note":null}"#.utf8))
+    #expect(earlier.note == nil)
+    earlier.note = "kept"
+    #expect(try decoder.decode(Saved.self, from: encoder.encode(earlier)).note == "kept")
     let saved = try decoder.decode(Saved.self, from: Data(#"{"date":"1970-01-01T00:01:00Z"}"#.utf8))
     #expect(saved.date.timeIntervalSince1970 == 60 && saved.note == nil)
     #expect(throws: DecodingError.self) { try decoder.decode(Saved.self, from: Data(#"{"date":1}"#.utf8)) }

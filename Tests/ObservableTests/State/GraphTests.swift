@@ -5,6 +5,7 @@ import TestSupport
 import Testing
 
 struct GraphTests {
+  /// Promise: Shared work.
   @Test(arguments: Backend.available)
   func eachTransformRunsOnceForAChangeAndOnceAtMostForARead(_ backend: Backend) {
     let (box, other) = (ObservableValue(0, backend: backend), ObservableValue(0, backend: backend))
@@ -200,6 +201,7 @@ struct GraphTests {
     token.cancel()
   }
 
+  /// Promise: Shared work.
   @Test(arguments: [false, true])
   func aLongChainNeedsNoStack(isOfManyBoxes: Bool) {
     let (count, log) = (isOfManyBoxes || sandbox_is_sanitized() ? 5000 : 100_000, Log<Int>())

@@ -3,6 +3,7 @@ import TestSupport
 import Testing
 
 /// An invoice is written after its order, so no result may have a higher invoice than order.
+/// Promise: One moment.
 struct OneMomentTests {
   private let order = ObservableValue(0)
   private let invoice = ObservableValue(0)
@@ -118,6 +119,7 @@ struct OneMomentTests {
     #expect(log.value == [[2], [-2], [3], [-3]])
   }
 
+  /// Promise: Independence.
   @Test(arguments: ["cancel", "flatMap", "computed"])
   func boxesThatWereConnectedOnceDoNotHoldEachOtherUp(way: String) {
     let (isJoined, sum) = (ObservableValue(true), order.combined(with: invoice, +))
