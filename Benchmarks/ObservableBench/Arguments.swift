@@ -12,7 +12,7 @@ struct Arguments {
 
     usage: observable-bench [options]
 
-    What to run (by default, every scenario, in about three minutes):
+    What to run (by default, every scenario, in about five minutes):
       --quick            the main scenarios, with short samples
       --filter TEXT      scenarios whose name contains TEXT; may be repeated
       --backend NAME     ck, dispatch or all; the baselines run either way
@@ -25,6 +25,8 @@ struct Arguments {
       --threads SIZE     threads that notify at once (default 1, at most \(mostThreads))
       --delivery NAME    immediate (default), or through a mailbox: stream, actor or queue
       --churn            another thread adds and removes an observer all the while
+      --side-tables      something else has a weak reference to each observer
+      --idle-threads SIZE  other threads that once sent, and now sleep (at most \(mostThreads))
       A SIZE is written 1000, 1_000, 10k or 1M. Observers times keys may be at most \(Size.text(mostRegistrations)),
       or \(Size.text(mostMailboxes)) with mailboxes.
 
@@ -96,6 +98,8 @@ struct Arguments {
     case "--delivery":
       workload.destination = try Self.choose(value(), for: flag, from: [.immediate, .stream, .actor, .queue])
     case "--churn": workload.hasChurn = true
+    case "--side-tables": workload.hasSideTables = true
+    case "--idle-threads": workload.idleThreads = try Size.parse(value(), for: flag, limit: Self.mostThreads)
     default:
       throw Failure(message: "unknown \(flag.hasPrefix("-") ? "flag" : "argument") '\(flag)'; see --help")
     }

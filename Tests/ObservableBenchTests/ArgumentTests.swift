@@ -40,6 +40,9 @@ struct ArgumentTests {
     "--observers 5 --keys 10k --threads 2": [
       "custom-5-observers-10k-keys-2-threads", "emitter-custom-5-observers-10k-keys-2-threads",
     ],
+    "--side-tables --idle-threads 3": [
+      "custom-1-observers-1-threads-side-tables-3-idle", "emitter-custom-1-observers-1-threads-side-tables-3-idle",
+    ],
     "--churn": ["custom-1-observers-1-threads-churn", "emitter-custom-1-observers-1-threads-churn"],
     "--key-kind UUID --delivery actor --keys 100k": ["emitter-custom-1-observers-100k-uuid-keys-1-threads-actor"],
   ])

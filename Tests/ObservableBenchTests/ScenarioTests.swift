@@ -54,11 +54,12 @@ struct ScenarioTests {
     #expect((35...65).contains(zip(removed, removed.dropFirst()).count(where: <)))
   }
 
-  @Test func noneOfTheThreadsThatComeAndGoEndsBeforeAllHaveRun() {
+  @Test func noneOfTheIdleThreadsEndsBeforeAllHaveRun() {
     let (lock, threads) = (NSLock(), Guarded<[Int]>([]))
-    Threads.comeAndGo(12) {
+    let dismiss = Threads.startIdle(12) {
       lock.withLock { threads.state.withLock { $0.append(pthread_self().hashValue) } }
     }
+    dismiss()
     // The system gives a thread's identifier again once it has ended.
     #expect(threads.state.withLock { Set($0).count } == 12)
   }

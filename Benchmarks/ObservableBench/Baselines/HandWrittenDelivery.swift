@@ -2,7 +2,7 @@ import Dispatch
 
 /// How values reach other threads without mailboxes. Neither way can drop a waiting delivery on removal, as the library must.
 enum HandWrittenDelivery {
-  private typealias Handler = HandWrittenLock.Handler<Receipt?>
+  private typealias Handler = Subscriber<Receipt?>
 
   static func workload(_ shape: Shape, _ receivers: [Receiver], keys: some Keys) -> Workload {
     let (inboxes, destination) = (receivers.map(Inbox.init), shape.destination)
@@ -20,7 +20,7 @@ enum HandWrittenDelivery {
         destination == .actor
           ? Consumer { await InboxActor(inbox).drain(stream) }
           : Consumer { for await receipt in stream { inbox.heard(receipt) } })
-      return { continuation.yield($0) }
+      return Subscriber { continuation.yield($0) }
     }
     return (handlers, consumers)
   }
@@ -28,6 +28,6 @@ enum HandWrittenDelivery {
   /// A block for each delivery.
   private static func blocks(to inboxes: [Inbox], _ destination: Shape.Destination) -> [Handler] {
     let queue = destination.isMain ? DispatchQueue.main : DispatchQueue(label: "receivers")
-    return inboxes.map { inbox -> Handler in { receipt in queue.async { inbox.heard(receipt) } } }
+    return inboxes.map { inbox -> Handler in Subscriber { receipt in queue.async { inbox.heard(receipt) } } }
   }
 }

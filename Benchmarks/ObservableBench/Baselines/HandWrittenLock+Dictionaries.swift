@@ -1,21 +1,34 @@
 import Synchronization
 
-/// A dictionary and its handlers under one lock. It does not keep racing writers' changes in order.
+/// A dictionary and its subscribers under one lock.
 extension HandWrittenLock {
-  /// One lookup finds both.
-  private struct Entry: Sendable {
-    var value: Int
-    var handlers: [KeyHandler] = []
+  struct KeyedStore<Key: Hashable & Sendable, Value: Sendable> {
+    /// One lookup finds both.
+    struct Entry {
+      var value: Value?
+      var subscribers: [Subscriber<Value?>] = []
 
-    mutating func write(_ newValue: Int) -> [KeyHandler] {
-      value = newValue
-      return handlers
+      mutating func write(_ new: Value) -> Change { (new, exchange(&value, with: new), subscribers) }
     }
-  }
 
-  /// In an array, a bare closure would be called through one more thunk.
-  private struct KeyHandler: Sendable {
-    let call: Handler<Int?>
+    typealias Change = (new: Value, old: Value?, subscribers: [Subscriber<Value?>])
+
+    let entries: InOrder<[Key: Entry], Change>
+
+    init(_ contents: [Key: Value]) { entries = InOrder(contents.mapValues { Entry(value: $0) }) }
+
+    func add(_ subscriber: Subscriber<Value?>, at key: Key) {
+      entries.withState { $0[key]?.subscribers.append(subscriber) }
+    }
+
+    @inline(__always)
+    func write(_ new: Value, at key: Key) {
+      entries.write {
+        $0[key, default: Entry()].write(new)
+      } send: {
+        entries.call($0.subscribers, $0.new)
+      }
+    }
   }
 
   static func readDictionary(_ shape: Shape, _ contents: Dictionaries.Contents) -> Workload {
@@ -28,15 +41,15 @@ extension HandWrittenLock {
     }
   }
 
-  static func writeDictionary(_ shape: Shape, _ contents: Dictionaries.Contents) -> Workload {
-    let (table, tally) = (Guarded(contents.values.mapValues { Entry(value: $0) }), Tally())
-    contents.forEachSubscriber(shape, tally) { key, handler in
-      table.state.withLock { $0[key]?.handlers.append(KeyHandler(call: handler)) }
-    }
+  /// A `modify` reads and computes under a second lock, for which readers do not wait.
+  static func writeDictionary(_ shape: Shape, _ contents: Dictionaries.Contents, modifies: Bool) -> Workload {
+    let (store, writers, tally) = (KeyedStore(contents.values), Guarded(()), Tally())
+    contents.forEachSubscriber(shape, tally) { store.add(Subscriber(handler: $1), at: $0) }
+    guard modifies else { return Values.workload(tally) { store.write($0, at: shape.key(for: $0)) } }
     return Values.workload(tally) { operation in
       let key = shape.key(for: operation)
-      let handlers = table.state.withLock { $0[key, default: Entry(value: operation)].write(operation) }
-      for handler in handlers { handler.call(operation) }
+      store.write(
+        writers.state.withLock { _ in store.entries.withState { $0[key]?.value } == nil ? 0 : operation }, at: key)
     }
   }
 }

@@ -38,24 +38,26 @@ extension HandWrittenLock {
   /// Writes and reads both values under one lock, and computes after it.
   @inline(__always)
   private static func graph(
-    subscribers count: Int, setsBoth: Bool = false, _ update: @escaping (Int, Int, [ValueSubscriber]) -> Void
+    subscribers count: Int, setsBoth: Bool = false, _ update: @escaping (Int, Int, [Subscriber<Int>]) -> Void
   )
     -> Workload
   {
     let tally = Tally()
-    let model = Guarded((left: 0, right: 1, subscribers: (0..<count).map { _ in ValueSubscriber { tally.add($0) } }))
+    typealias State = (left: Int, right: Int, subscribers: [Subscriber<Int>])
+    let model = InOrder<State, State>((0, 1, (0..<count).map { _ in Subscriber { tally.add($0) } }))
     return Values.workload(tally) { operation in
-      let (left, right, subscribers) = model.state.withLock { state in
-        state.left = operation
-        if setsBoth { state.right = operation }
-        return state
+      model.write {
+        $0.left = operation
+        if setsBoth { $0.right = operation }
+        return $0
+      } send: {
+        update($0.left, $0.right, $0.subscribers)
       }
-      update(left, right, subscribers)
     }
   }
 
   @inline(__always)
-  static func call(_ subscribers: [ValueSubscriber], _ value: Int) {
+  private static func call(_ subscribers: [Subscriber<Int>], _ value: Int) {
     for subscriber in subscribers { subscriber.handler(value) }
   }
 }

@@ -2,11 +2,14 @@ import Synchronization
 
 /// Adding and removing, and making and releasing.
 extension HandWrittenLock {
-  private struct Subscriber: Sendable {
-    let id: ObjectIdentifier
-    let handler: Handler<Tick>
+  /// It cancels when it is released.
+  private final class Token {
+    private let list: Guarded<[Subscriber<Tick>]>
+    private let id: Int
 
-    init(_ receiver: Receiver) { (id, handler) = (ObjectIdentifier(receiver), { receiver.heard($0) }) }
+    init(of list: Guarded<[Subscriber<Tick>]>, id: Int) { (self.list, self.id) = (list, id) }
+
+    deinit { list.remove { $0.take(id) } }
   }
 
   private struct OwnedBlock: Sendable {
@@ -17,9 +20,8 @@ extension HandWrittenLock {
   static func weakArray() -> Membership {
     let list = Guarded([WeakListener]())
     return Membership(
-      add: { receiver in list.state.withLock { $0.append(WeakListener(receiver)) } },
-      remove: { receiver in list.state.withLock { remove(receiver, from: &$0) } },
-      notify: { call(list.state.withLock { $0 }, $0) })
+      add: { receiver in list.state.withLock { add(receiver, to: &$0) } },
+      remove: { receiver in list.remove { $0.take(ObjectIdentifier(receiver)) } }, notify: { notify(list, $0) })
   }
 
   /// It removes in constant time, but calls in no order.
@@ -32,15 +34,14 @@ extension HandWrittenLock {
   }
 
   static func closureArray() -> Membership {
-    let list = Guarded([Subscriber]())
+    let list = Guarded([Subscriber<Tick>]())
+    var tokens: [Token] = []
     return Membership(
-      add: { receiver in list.state.withLock { $0.append(Subscriber(receiver)) } },
-      remove: { receiver in
-        _ = list.state.withLock { list in
-          list.lastIndex { $0.id == ObjectIdentifier(receiver) }.map { list.remove(at: $0) }
-        }
-      },
-      notify: { tick in for subscriber in list.state.withLock({ $0 }) { subscriber.handler(tick) } })
+      add: { receiver in
+        let subscriber = Subscriber<Tick>(id: receiver.weight) { receiver.heard($0) }
+        list.state.withLock { $0.append(subscriber) }
+        tokens.append(Token(of: list, id: subscriber.id))
+      }, remove: { _ in tokens.removeLast() }, notify: { send($0, to: list) })
   }
 
   static func shortLivedWeakArray(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
@@ -48,7 +49,7 @@ extension HandWrittenLock {
       for _ in operations {
         let list = makeList(of: WeakListener.self)
         list.state.withLock { $0.append(WeakListener(receivers[0])) }
-        call(list.state.withLock { $0 }, tick)
+        notify(list, tick)
       }
     }
   }
@@ -56,9 +57,9 @@ extension HandWrittenLock {
   static func shortLivedClosureArray(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
     Workload { operations, tick in
       for _ in operations {
-        let list = makeList(of: Subscriber.self)
-        list.state.withLock { $0.append(Subscriber(receivers[0])) }
-        for subscriber in list.state.withLock({ $0 }) { subscriber.handler(tick) }
+        let (list, receiver) = (makeList(of: Subscriber<Tick>.self), receivers[0])
+        list.state.withLock { $0.append(Subscriber { receiver.heard($0) }) }
+        send(tick, to: list)
       }
     }
   }
@@ -67,22 +68,18 @@ extension HandWrittenLock {
     let receiver = receivers[0]
     return Workload { operations, tick in
       for _ in operations {
-        let box = makeBox()
-        box.state.withLock { $0.blocks.append(OwnedBlock(owner: receiver) { new, _ in receiver.heard(new!) }) }
-        let (old, blocks) = box.state.withLock { state in
-          defer { state.value = tick }
-          return state
+        let box = InOrder<(value: Tick?, blocks: [OwnedBlock]), (old: Tick?, blocks: [OwnedBlock])>((nil, []))
+        box.withState { $0.blocks.append(OwnedBlock(owner: receiver) { new, _ in receiver.heard(new!) }) }
+        box.write {
+          (exchange(&$0.value, with: tick), $0.blocks)
+        } send: { old, blocks in
+          for index in blocks.indices where blocks[index].owner != nil { blocks[index].call(tick, old) }
         }
-        for index in blocks.indices where blocks[index].owner != nil { blocks[index].call(tick, old) }
       }
     }
   }
 
-  // Out of line, so that the source is on the heap, as one that is shared must be.
-
-  @inline(never)
-  private static func makeBox() -> Guarded<(value: Tick?, blocks: [OwnedBlock])> { Guarded((nil, [])) }
-
+  /// Out of line, so that the source is on the heap, as one that is shared must be.
   @inline(never)
   private static func makeList<Entry>(of _: Entry.Type) -> Guarded<[Entry]> { Guarded([]) }
 }

@@ -34,14 +34,18 @@ extension HandWrittenLock {
     return text[place] == 0
   }
 
-  /// Unlike the library's, racing senders may overtake each other after the comparison.
+  /// Values leave the comparison in the order in which they passed it.
   static func operators() -> Workload {
-    let (tally, last) = (Tally(), Guarded(Int?.none))
-    let subscriber = ValueSubscriber { value in
-      guard value % 8 != 0, last.state.withLock({ exchange(&$0, with: value * 3) }) != value * 3 else { return }
-      tally.add(value * 3)
+    let (tally, last) = (Tally(), InOrder<Int?, Int?>(nil))
+    let subscriber = Subscriber<Int> { value in
+      guard value % 8 != 0 else { return }
+      last.write {
+        exchange(&$0, with: value * 3) == value * 3 ? nil : value * 3
+      } send: {
+        if let new = $0 { tally.add(new) }
+      }
     }
     let subscribers = Guarded([subscriber])
-    return Values.workload(tally) { call(subscribers.state.withLock { $0 }, $0) }
+    return Values.workload(tally) { send($0, to: subscribers) }
   }
 }

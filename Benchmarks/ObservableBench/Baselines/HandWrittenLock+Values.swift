@@ -1,50 +1,58 @@
 import Synchronization
 
-/// Values and their subscribers under one lock. Unlike a box, they do not keep racing writers' changes in order.
+/// Values and their subscribers under one lock. A change carries the subscribers of its moment, so a new one sees no gap.
 extension HandWrittenLock {
-  struct ValueSubscriber: Sendable {
-    let handler: Handler<Int>
-  }
-
   static func read(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
     let box = Guarded(receivers[0].weight)
     return Workload { operations, tick in for _ in operations { tick.sum.pointee &+= box.state.withLock { $0 } } }
   }
 
   static func write(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
-    let box = Guarded((value: Tick?.none, owners: receivers.map(WeakListener.init)))
+    let box = InOrder<(value: Tick?, owners: [WeakListener]), [WeakListener]>((nil, receivers.map(WeakListener.init)))
     return Workload { operations, tick in
       for _ in operations {
-        let owners = box.state.withLock { state in
-          state.value = tick
-          return state.owners
+        box.write {
+          $0.value = tick
+          return $0.owners
+        } send: { owners in
+          for index in owners.indices { owners[index].listener?.heard(tick) }
         }
-        call(owners, tick)
+      }
+    }
+  }
+
+  /// Returns the way to write a value, whose subscriber gets what `derive` makes of it. The old value is released after the lock.
+  @inline(__always)
+  static func box<Value: Sendable, Derived>(
+    _ value: Value, _ subscriber: Subscriber<Derived>, derive: @escaping (Value) -> Derived
+  ) -> (Value) -> Void {
+    typealias Change = (new: Value, old: Value, subscribers: [Subscriber<Derived>])
+    let box = InOrder<(value: Value, subscribers: [Subscriber<Derived>]), Change>((value, [subscriber]))
+    return { new in
+      box.write {
+        (new, exchange(&$0.value, with: new), $0.subscribers)
+      } send: {
+        box.call($0.subscribers, derive($0.new))
       }
     }
   }
 
   static func mapped(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
     let tally = Tally()
-    let box = Guarded((value: 0, subscribers: [ValueSubscriber { tally.add($0) }]))
-    return Values.workload(tally) { operation in
-      let subscribers = box.state.withLock { state in
-        state.value = operation
-        return state.subscribers
-      }
-      for subscriber in subscribers { subscriber.handler(Values.derived(from: operation)) }
-    }
+    return Values.workload(tally, write: box(0, Subscriber { tally.add($0) }) { Values.derived(from: $0) })
   }
 
   static func combined(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
+    typealias State = (even: Int, odd: Int, subscribers: [Subscriber<Int>])
     let tally = Tally()
-    let boxes = Guarded((even: 0, odd: -1, subscribers: [ValueSubscriber { tally.add($0) }]))
+    let boxes = InOrder<State, State>((0, -1, [Subscriber { tally.add($0) }]))
     return Values.workload(tally) { operation in
-      let (sum, subscribers) = boxes.state.withLock { state in
-        if operation % 2 == 0 { state.even = operation } else { state.odd = operation }
-        return (state.even + state.odd, state.subscribers)
+      boxes.write {
+        if operation % 2 == 0 { $0.even = operation } else { $0.odd = operation }
+        return $0
+      } send: {
+        boxes.call($0.subscribers, $0.even + $0.odd)
       }
-      for subscriber in subscribers { subscriber.handler(sum) }
     }
   }
 }

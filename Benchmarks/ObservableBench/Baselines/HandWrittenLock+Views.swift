@@ -5,11 +5,12 @@ extension HandWrittenLock {
   static func sortedArray(_ count: Int, isFiltered: Bool) -> Workload {
     let scores = Dictionary(uniqueKeysWithValues: (0..<count).map { ($0, Views.score($0)) })
     let rows = scores.filter { !isFiltered || Views.isListed($0.key) }.sorted { $0.value < $1.value }
-    let (model, tally) = (Guarded((scores: scores, rows: rows, serial: count)), Tally())
-    let subscribers = [ValueSubscriber { tally.add($0) }]
+    typealias Model = (scores: [Int: Int], rows: [(key: Int, value: Int)], serial: Int)
+    let (model, tally) = (InOrder<Model, Bool>((scores, rows, count)), Tally())
+    let subscribers = [Subscriber<Int> { tally.add($0) }]
     return Values.workload(tally) { operation in
       let key = Views.key(of: operation, among: count)
-      let hasMoved = model.state.withLock { model in
+      model.write { model in
         model.serial += 1
         let new = Views.score(model.serial)
         let old = model.scores.updateValue(new, forKey: key)!
@@ -17,8 +18,9 @@ extension HandWrittenLock {
         model.rows.remove(at: position(of: old, in: model.rows))
         model.rows.insert((key, new), at: position(of: new, in: model.rows))
         return true
+      } send: { hasMoved in
+        if hasMoved { model.call(subscribers, 1) }
       }
-      if hasMoved { call(subscribers, 1) }
     }
   }
 

@@ -1,30 +1,22 @@
 import Dispatch
 import Synchronization
 
-final class Guarded<Value: Sendable>: Sendable {
-  let state: Mutex<Value>
-
-  init(_ value: Value) { state = Mutex(value) }
-}
-
-/// What a careful programmer writes by hand: copy the array under a `Mutex`, and then call.
+/// What a careful programmer writes by hand: copy the array under a `Mutex`, and then call whoever has not been removed.
 enum HandWrittenLock {
-  struct WeakListener: Sendable {
+  struct WeakListener: Identifiable, Sendable {
     let id: ObjectIdentifier
     weak var listener: (any Listener)?
 
     init(_ listener: any Listener) { (id, self.listener) = (ObjectIdentifier(listener), listener) }
   }
 
-  typealias Handler<Value> = @Sendable (Value) -> Void
-
   static func weakObservers(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
     let (list, extra) = (Guarded(receivers.map(WeakListener.init)), Receiver(weight: 0))
     return Workload(
-      run: { operations, tick in for _ in operations { call(list.state.withLock { $0 }, tick) } },
+      run: { operations, tick in for _ in operations { notify(list, tick) } },
       churn: { _ in
-        list.state.withLock { $0.append(WeakListener(extra)) }
-        list.state.withLock { remove(extra, from: &$0) }
+        list.state.withLock { add(extra, to: &$0) }
+        list.remove { $0.take(ObjectIdentifier(extra)) }
       })
   }
 
@@ -36,66 +28,88 @@ enum HandWrittenLock {
       run: { operations, tick in
         for operation in operations {
           let key = keys[shape.key(for: operation)]
-          if let list = table.state.withLock({ $0[key] }) { call(list, tick) }
+          table.walk {
+            $0[key] ?? []
+          } call: {
+            $0[$1].listener?.heard(tick)
+          }
         }
       },
       churn: { turn in
         let key = keys[shape.key(for: turn)]
-        table.state.withLock { $0[key, default: []].append(WeakListener(extra)) }
-        table.state.withLock { remove(extra, from: &$0[key, default: []]) }
+        table.state.withLock { add(extra, to: &$0[key, default: []]) }
+        table.remove { $0[key]?.take(ObjectIdentifier(extra)) }
       })
   }
 
   /// Not generic, since a closure that is made in generic code is called through one more thunk.
-  static func handlers(of receivers: [Receiver]) -> [Handler<Tick>] {
-    receivers.map { receiver -> Handler<Tick> in { receiver.heard($0) } }
+  static func subscribers(of receivers: [Receiver]) -> [Subscriber<Tick>] {
+    receivers.map { receiver in Subscriber { receiver.heard($0) } }
   }
 
-  static func closures<Value>(_ shape: Shape, _ handlers: [Handler<Value>], keys: some Keys) -> Sender<Value> {
+  static func closures<Value>(_ shape: Shape, _ subscribers: [Subscriber<Value>], keys: some Keys) -> Sender<Value> {
+    let extra = Subscriber<Value>(id: 1) { _ in }
     guard shape.keys != nil else {
-      let list = Guarded(handlers)
+      let list = Guarded(subscribers)
       return Sender(
-        run: { operations, value in
-          for _ in operations { for handler in list.state.withLock({ $0 }) { handler(value) } }
-        },
+        run: { operations, value in for _ in operations { send(value, to: list) } },
         churn: { _ in
-          list.state.withLock { $0.append { _ in } }
-          list.state.withLock { _ = $0.removeLast() }
+          list.state.withLock { $0.append(extra) }
+          list.remove { $0.take(extra.id) }
         })
     }
-    let table = table(shape, handlers, keys: keys)
+    let table = table(shape, subscribers, keys: keys)
     return Sender(
       run: { operations, value in
         for operation in operations {
           let key = keys[shape.key(for: operation)]
-          guard let list = table.state.withLock({ $0[key] }) else { continue }
-          for handler in list { handler(value) }
+          table.walk {
+            $0[key] ?? []
+          } call: {
+            $0[$1].handler(value)
+          }
         }
       },
       churn: { turn in
         let key = keys[shape.key(for: turn)]
-        table.state.withLock { $0[key]?.append { _ in } }
-        table.state.withLock { _ = $0[key]?.removeLast() }
+        table.state.withLock { $0[key]?.append(extra) }
+        table.remove { $0[key]?.take(extra.id) }
       })
   }
 
   /// It cannot drop a waiting delivery on removal, as the library must.
   static func queued(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
-    let list = Guarded(handlers(of: receivers))
+    let list = Guarded(subscribers(of: receivers))
     let queue = DispatchQueue(label: "receivers")
     return Workload { operations, tick in
-      for _ in operations { for handler in list.state.withLock({ $0 }) { queue.async { handler(tick) } } }
+      for _ in operations { for subscriber in list.state.withLock({ $0 }) { queue.async { subscriber.handler(tick) } } }
       queue.sync {}
     }
   }
 
   @inline(__always)
-  static func call(_ list: [WeakListener], _ tick: Tick) {
-    for index in list.indices { list[index].listener?.heard(tick) }
+  static func notify(_ list: Guarded<[WeakListener]>, _ tick: Tick) {
+    list.walk {
+      $0
+    } call: {
+      $0[$1].listener?.heard(tick)
+    }
   }
 
-  static func remove(_ receiver: Receiver, from list: inout [WeakListener]) {
-    if let index = list.lastIndex(where: { $0.id == ObjectIdentifier(receiver) }) { list.remove(at: index) }
+  @inline(__always)
+  static func send<Value>(_ value: Value, to list: Guarded<[Subscriber<Value>]>) {
+    list.walk {
+      $0
+    } call: {
+      $0[$1].handler(value)
+    }
+  }
+
+  /// An observer is in a list once at most.
+  static func add(_ receiver: Receiver, to list: inout [WeakListener]) {
+    if !list.indices.contains(where: { list[$0].id == ObjectIdentifier(receiver) }) {
+      list.append(WeakListener(receiver))
+    }
   }
 
   private static func table<All: Keys, Entry>(_ shape: Shape, _ entries: some Sequence<Entry>, keys: All)

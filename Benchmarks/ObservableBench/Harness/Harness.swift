@@ -49,6 +49,14 @@ struct Harness {
   let pace: Pace
 
   func measure(_ scenario: Scenario) throws(Failure) -> [Measurement] {
+    let dismiss = Threads.startIdle(scenario.shape.idleThreads) { [backends] in
+      for backend in backends {
+        let emitter = Emitter<Void>(backend: backend)
+        emitter.subscribe {}.detach()
+        emitter.send()
+      }
+    }
+    defer { dismiss() }
     var runners = backends.map { backend in
       makeRunner(scenario, Contender(backend)) { scenario.library(backend, $0, $1) }
     }

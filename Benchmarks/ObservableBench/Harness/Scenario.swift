@@ -37,6 +37,13 @@ final class Receiver: Listener, Observer {
   @inline(never)
   func heard(_ tick: Tick) { tick.sum.pointee &+= weight }
 
+  /// The table stays when the reference has gone.
+  @_optimize(none)
+  func gainSideTable() {
+    weak let reference = self
+    precondition(reference != nil)
+  }
+
   func notify(with notification: any SubjectNotification) {
     heard(unsafeDowncast(notification, to: TickNote.self).tick)
   }

@@ -24,6 +24,10 @@ struct Shape: Equatable {
   var destination: Destination = .immediate
   /// Whether another thread adds and removes all the while.
   var hasChurn: Bool = false
+  /// Whether something else has held a `weak` reference to each receiver, as to most objects in an app.
+  var hasSideTables: Bool = false
+  /// Threads that have sent once, elsewhere, and now sleep.
+  var idleThreads: Int = 0
 
   var registrations: Int { observers * (keys ?? 1) }
 
@@ -34,7 +38,11 @@ struct Shape: Equatable {
   }
 
   /// Receiver `n` is under key `n / observers`.
-  func makeReceivers() -> [Receiver] { (0..<registrations).map { Receiver(weight: $0 + 1) } }
+  func makeReceivers() -> [Receiver] {
+    let receivers = (0..<registrations).map { Receiver(weight: $0 + 1) }
+    if hasSideTables { for receiver in receivers { receiver.gainSideTable() } }
+    return receivers
+  }
 
   /// What one notification of a key adds to the sum.
   func weight(ofKey key: Int) -> Int { key * observers * observers + observers * (observers + 1) / 2 }

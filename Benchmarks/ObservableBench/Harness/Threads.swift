@@ -41,16 +41,21 @@ enum Threads {
     return body()
   }
 
-  /// Each thread runs `body` once, and none ends before all have, so that none inherits what another left.
-  static func comeAndGo(_ count: Int, _ body: @escaping @Sendable () -> Void) {
-    let (arrived, group) = (DispatchGroup(), DispatchGroup())
+  /// Each thread runs `body` once, and then sleeps until the returned closure is called. That waits for their ends.
+  static func startIdle(_ count: Int, after body: @escaping @Sendable () -> Void) -> () -> Void {
+    let (arrived, dismissed, ended) = (DispatchGroup(), DispatchGroup(), DispatchGroup())
     for _ in 0..<count { arrived.enter() }
-    start(count, in: group) { _ in
+    dismissed.enter()
+    start(count, in: ended) { _ in
       body()
       arrived.leave()
-      arrived.wait()
+      dismissed.wait()
     }
-    group.wait()
+    arrived.wait()
+    return {
+      dismissed.leave()
+      ended.wait()
+    }
   }
 
   private static func start(_ count: Int, in group: DispatchGroup, _ body: @escaping @Sendable (Int) -> Void) {

@@ -21,7 +21,7 @@ enum Catalogue {
     let groups: KeyValuePairs<String, [Scenario]> = [
       "Notifying": notifications, "Kinds of key": keyKinds, "Several threads": threads, "Other families": families,
       "Patterns and operators": Topics.scenarios, "Values": values, "Derived values": Graphs.scenarios,
-      "Dictionaries": Dictionaries.scenarios, "Views": Views.scenarios,
+      "Dictionaries": Dictionaries.scenarios, "Views": Views.scenarios, "Payloads": Payloads.scenarios,
       "Delivery elsewhere": deliveries, "Adding and removing": memberships,
     ]
     return groups.flatMap { group, scenarios in
@@ -40,7 +40,8 @@ enum Catalogue {
       "custom-\(Size.text(shape.observers))-observers", shape.keys.map(Size.text),
       shape.keyKind == .int ? nil : shape.keyKind.rawValue, shape.keys == nil ? nil : "keys",
       "\(shape.threads)-threads", shape.destination == .immediate ? nil : shape.destination.rawValue,
-      shape.hasChurn ? "churn" : nil,
+      shape.hasChurn ? "churn" : nil, shape.hasSideTables ? "side-tables" : nil,
+      shape.idleThreads == 0 ? nil : "\(shape.idleThreads)-idle",
     ]
     let name = parts.compactMap { $0 }.joined(separator: "-")
     // The classes have no mailboxes.
@@ -50,6 +51,9 @@ enum Catalogue {
 
   private static var notifications: [Scenario] {
     [1, 10, 100].map { Scenario("fan-out-\($0)", .class, Shape(observers: $0), isQuick: true) }
+      + [1, 10].map {
+        Scenario("side-tables-\($0)", .class, Shape(observers: $0, hasSideTables: true), isQuick: $0 == 10)
+      }
       + [
         Scenario("int-keys-1k", .class, Shape(keys: 1000), isQuick: true),
         Scenario("string-keys-1k", .class, Shape(keys: 1000, keyKind: .string), isQuick: true),
@@ -154,6 +158,9 @@ enum Catalogue {
       + [1000, 10_000, 100_000, 1_000_000].map(addAndRemove)
       + [
         subscribeAndCancel("subscribe-cancel") { Membership.closures($0) },
+        subscribeAndCancel("subscribe-200-idle-threads", ", beside 200 idle threads that once sent", idleThreads: 200) {
+          Membership.closures($0)
+        },
         // Last of all, since what the threads leave behind stays for the rest of the process.
         subscribeAndCancel("subscribe-after-1k-threads", ", after 1k threads have sent and ended") {
           Membership.closures($0, afterThreads: 1000)
@@ -173,10 +180,11 @@ enum Catalogue {
   }
 
   private static func subscribeAndCancel(
-    _ name: String, _ note: String = "", _ membership: @escaping (Backend) -> Membership
+    _ name: String, _ note: String = "", idleThreads: Int = 0, _ membership: @escaping (Backend) -> Membership
   ) -> Scenario {
     Scenario(
-      name: name, summary: "subscribe a 10th closure and cancel it" + note, shape: ten,
+      name: name, summary: "subscribe a 10th closure and cancel it" + note,
+      shape: Shape(observers: 10, idleThreads: idleThreads),
       expectedSum: Membership.expectedSumOneAtATime(ten), library: { membership($0).oneAtATime($2) },
       baselines: [.lock: { HandWrittenLock.closureArray().oneAtATime($1) }])
   }

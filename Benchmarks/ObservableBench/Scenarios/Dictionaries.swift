@@ -29,6 +29,7 @@ enum Dictionaries {
       read(keys: 10_000),
       write("write-1", Shape(keys: 10_000), in: Contents(count: 10_000)),
       write("write-10", Shape(observers: 10, keys: 10_000), in: Contents(count: 10_000)),
+      write("modify", Shape(keys: 100), in: Contents(count: 100), modifies: true),
       oneKey,
     ]
       + [1000, 1_000_000].map {
@@ -50,9 +51,9 @@ enum Dictionaries {
   }
 
   /// An operation writes its number.
-  static func write(_ name: String, _ shape: Shape, in contents: Contents) -> Scenario {
+  static func write(_ name: String, _ shape: Shape, in contents: Contents, modifies: Bool = false) -> Scenario {
     let summary = [
-      "write \(shape.keys == 1 ? "the same key" : "1 of \(Size.text(shape.keys ?? 1)) keys")",
+      "\(modifies ? "modify" : "write") \(shape.keys == 1 ? "the same key" : "1 of \(Size.text(shape.keys ?? 1)) keys")",
       ", with \(shape.observers) subscriber\(shape.observers == 1 ? "" : "s")",
       ", in an ObservableDictionary of \(Size.text(contents.count))",
       contents.bystanders == 0 ? "" : " where \(Size.text(contents.bystanders)) other keys have one",
@@ -63,8 +64,9 @@ enum Dictionaries {
       library: { backend, shape, _ in
         let (dictionary, tally) = (ObservableDictionary(contents.values, backend: backend), Tally())
         contents.forEachSubscriber(shape, tally) { dictionary.events(key: $0).subscribe($1).detach() }
-        return Values.workload(tally) { dictionary[shape.key(for: $0)] = $0 }
-      }, baselines: [.lock: { shape, _ in HandWrittenLock.writeDictionary(shape, contents) }])
+        guard modifies else { return Values.workload(tally) { dictionary[shape.key(for: $0)] = $0 } }
+        return Values.workload(tally) { operation in dictionary.modify { $0[shape.key(for: operation)]? = operation } }
+      }, baselines: [.lock: { shape, _ in HandWrittenLock.writeDictionary(shape, contents, modifies: modifies) }])
   }
 
   /// Every subscriber of a box hears every write, so this is for a shape with one key.

@@ -28,7 +28,8 @@ struct Membership {
   static func closures(_ backend: Backend, afterThreads count: Int) -> Membership {
     let emitter = Emitter<Void>(backend: backend)
     emitter.subscribe {}.detach()
-    Threads.comeAndGo(count) { emitter.send() }
+    let dismiss = Threads.startIdle(count) { emitter.send() }
+    dismiss()
     return closures(backend)
   }
 

@@ -23,7 +23,7 @@ extension Scenario {
       baselines[.lock] = { HandWrittenLock.weakObservers($0, $1, keys: keys($0)) }
     case (.emitter, .immediate):
       library = { Notifying.closures($0, $1, $2, keys: keys($1)) }
-      baselines[.lock] = { HandWrittenLock.closures($0, HandWrittenLock.handlers(of: $1), keys: keys($0)) }
+      baselines[.lock] = { HandWrittenLock.closures($0, HandWrittenLock.subscribers(of: $1), keys: keys($0)) }
     case (.emitter, let destination):
       library = { Mailboxes.library($0, $1, $2, keys: keys($1)) }
       baselines[destination.isAsync ? .asyncStream : .lock] = { HandWrittenDelivery.workload($0, $1, keys: keys($0)) }
@@ -54,9 +54,11 @@ extension Scenario {
     return [
       "\(call) to \(Size.text(shape.observers)) \(observer)\(shape.observers == 1 ? "" : "s")\(place)",
       shape.keys.map { " under 1 of \(Size.text($0)) \(type) keys" } ?? "",
+      shape.hasSideTables && source == .class ? " to which something else has a weak reference" : "",
       shape.threads == 1 ? "" : ", from \(shape.threads) threads",
       shape.destination == .immediate ? "" : ", until it has arrived",
       shape.hasChurn ? ", while another thread adds and removes" : "",
+      shape.idleThreads == 0 ? "" : ", beside \(shape.idleThreads) idle threads",
     ].joined()
   }
 }
