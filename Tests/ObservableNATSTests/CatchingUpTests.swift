@@ -8,6 +8,7 @@
   @testable import ObservableNATS
 
   extension Bridge {
+    /// Promise: Shared dictionaries.
     struct CatchingUpTests {
       /// A server that lets its clients hear nothing but their own answers.
       private static let strict =

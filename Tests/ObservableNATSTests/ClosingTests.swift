@@ -7,6 +7,7 @@
   @testable import ObservableNATS
 
   extension Bridge {
+    /// Promise: Connections.
     struct ClosingTests {
       @Test func handlersFinishWhatHasArrivedAndTheirRepliesGoOut() async throws {
         let (pair, owner, gate) = (try await Pair(), Owner(), TaskGate())

@@ -6,6 +6,7 @@
   import Testing
 
   extension Bridge {
+    /// Promise: Shared dictionaries.
     struct CurrencyTests {
       /// Nothing that is timed comes to a test's aid.
       private static func unhurried(_ options: inout NATSOptions) { options.pingInterval = .seconds(86_400) }

@@ -7,6 +7,7 @@
 
   extension Bridge {
     struct DeliveryTests {
+      /// Promise: Delivery.
       @Test func overlappingSubscriptionsHearEachValueOnceInOrder() async throws {
         let pair = try await Pair()
         var logs: [Log<Int>] = []
@@ -83,6 +84,7 @@
         await pair.here.close()
       }
 
+      /// Promise: Failures.
       @Test func whatCannotBeSentThrowsAndReachesNobody() async throws {
         let pair = try await Pair("max_payload: 1000")
         let logs = try [pair.here, pair.there].map { try $0.bytes.events.map(\.value.count).log() }

@@ -44,6 +44,7 @@
         #expect(await soon { raw.contents.count == 0 })
       }
 
+      /// Promise: Shared dictionaries.
       @Test func aWriterReadsItsWriteAndRacingWritersAgree() async throws {
         let pair = try await Pair(Server.jetStream)
         async let (here, there) = (pair.here.stock, pair.there.stock)
@@ -84,6 +85,7 @@
         extendLifetime(server)
       }
 
+      /// Promise: Shared dictionaries.
       @Test func aLateProcessGetsEveryKeyWhileOthersRewriteThem() async throws {
         let (server, isDone) = (try Server(Server.jetStream), Locked(false))
         let (bare, padding) = (try BareBucket(at: server), String(repeating: " ", count: 4000))

@@ -6,6 +6,7 @@
   import Testing
 
   extension Bridge {
+    /// Promise: Delivery.
     struct GroupTests {
       @Test func threeMembersShareAHundredThousandJobs() async throws {
         let pair = try await Pair()

@@ -7,6 +7,7 @@
   import Testing
 
   extension Bridge {
+    /// Promise: Connections.
     struct HandshakeTests {
       private static let greetings = ["", "\"tls_required\":true,"]
 

@@ -6,6 +6,7 @@
   import Testing
 
   extension Bridge {
+    /// Promise: Connections.
     struct LoadTests {
       /// Each cancellation races with the reading of the last message, which is large so that this takes long.
       @Test func aKeyCanBeCancelledWhileALargeValueIsRead() async throws {

@@ -7,6 +7,7 @@
 
   extension Bridge {
     struct OutageTests {
+      /// Promise: Delivery.
       @Test func sendsAndSubscriptionsResumeAfterEachRestart() async throws {
         let pair = try await Pair()
         let (states, early) = (pair.there.state.events.log(), try pair.there.numbers.events(key: "early").log())
@@ -27,6 +28,7 @@
         #expect(await soon { states.value == (0..<7).map { $0.isMultiple(of: 2) ? .connected : .reconnecting } })
       }
 
+      /// Promise: Failures.
       @Test func aFullOfflineBufferRefusesAndWhatItTookArrivesInOrder() async throws {
         let server = try Server()
         let sender = try await server.connect { $0.sendBufferSize = 100 * (128 + "n.a1000".utf8.count) }
@@ -51,6 +53,7 @@
         extendLifetime(server)
       }
 
+      /// Promise: Delivery.
       @Test func aClusterLosesAServerInMidStream() async throws {
         let servers = try await Server.cluster(of: 3)
         let (sender, near, far) = (
@@ -121,6 +124,7 @@
         extendLifetime(server)
       }
 
+      /// Promise: Connections.
       @Test func eachFailedRoundIsAProblem() async throws {
         let pair = try await Pair()
         let problems = pair.here.problems.log()
@@ -174,6 +178,7 @@
         #expect(await abandoned.value?.kind == .closed)
       }
 
+      /// Promise: Failures.
       @Test func aFloodOnAStalledHandlerIsBoundedCountedAndHoldsUpNobodyElse() async throws {
         let pair = try await Pair { $0.receiveBufferSize = 100_000 }
         let (gate, problems, numbers) = (Gate(), pair.there.problems.log(), try pair.here.numbers)

@@ -6,6 +6,7 @@
   import Testing
 
   extension Bridge {
+    /// Promise: Secrets.
     struct SecurityTests {
       private static let secret = #"hunter2 "quoted" \ é"#
       private static let configured = #""hunter2 \"quoted\" \\ é""#
@@ -162,6 +163,7 @@
       }
 
       /// The impostor passes the handshake on to a real server, and then speaks for it.
+      /// Promise: Connections.
       @Test(arguments: [false, true])
       func aPeerThatIsSilentOrCorruptAfterTheHandshakeIsHungUpOn(isCorrupt: Bool) async throws {
         let (folder, impostor) = (try Folder(), try Impostor())
@@ -217,6 +219,7 @@
         extendLifetime((connection, folder))
       }
 
+      /// Promise: Secrets.
       @Test func nothingShowsASecret() async throws {
         let server = try Server()
         let options = NATSOptions(user: "ann", password: "hunter2")

@@ -6,6 +6,7 @@
   import Testing
 
   extension Bridge {
+    /// Promise: Connections.
     struct ServerLimitTests {
       @Test func tooManySubscriptionsAreReportedAndFewerWorkAgain() async throws {
         let pair = try await Pair("max_subscriptions: 3")

@@ -41,6 +41,7 @@
         #expect(log.value == [0, 1])
       }
 
+      /// Promise: Failures.
       @Test func whatCannotBeReadIsReportedOnceAndTheNextMessageArrives() async throws {
         let pair = try await Pair()
         let logs = try (0..<2).map { _ in try pair.here.numbers.events.map(\.value).log() }

@@ -59,7 +59,7 @@ final class WaitRace: @unchecked Sendable {
     case 3: wait(cancellingAfter: index) { await self.drainEmitter() }
     case 4: wait(cancellingAfter: index) { await self.drainStuckHandler() }
     case 5: wait { await self.cancelAndDrain(kind: count) }
-    case 6: wait { await self.waitInACircle(of: count) }
+    case 6: wait { await self.waitInACycle(of: count) }
     default: wait { await self.drainDyingActor(mailboxes: count, values: index) }
     }
     return 2
@@ -119,8 +119,8 @@ final class WaitRace: @unchecked Sendable {
     isOver.add()
   }
 
-  /// Only the wait that would close the circle leaves a handler out.
-  private func waitInACircle(of count: Int) async {
+  /// Only the wait that would close the cycle leaves a handler out.
+  private func waitInACycle(of count: Int) async {
     let (sources, latch, results) = ((0..<count).map { _ in Emitter<Int>(backend: backend) }, TaskGate(), Log<Bool>())
     let actors = [receiver, Receiver(census)]
     for (index, source) in sources.enumerated() {

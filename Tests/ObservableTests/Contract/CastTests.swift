@@ -44,6 +44,7 @@ private final class FirstOnMain: View {}
 private final class FirstElsewhere: View {}
 
 struct CastTests {
+  /// Promise: Casts.
   @Test(arguments: Backend.available)
   func anObserverIsCalledExactlyWhenTheCastSucceeds(_ backend: Backend) {
     let source = ObservableClass(backend: backend)
@@ -80,6 +81,7 @@ struct CastTests {
   }
 
   // Apple's older runtimes let the conformance through on any thread.
+  /// Promise: Casts.
   @available(macOS 26, iOS 26, tvOS 26, watchOS 26, visionOS 26, *)
   @MainActor @Test(arguments: Backend.available, [false, true])
   func aMainActorConformanceIsCalledThere(_ backend: Backend, firstOnMain: Bool) async {

@@ -39,6 +39,7 @@ struct KeyTests {
   }
 
   /// Each key is added and notified with its own static type, and wrapped in `AnyHashable`.
+  /// Promise: Keys.
   @Test(arguments: Backend.available, [false, true])
   func keysMatchExactlyAsAnyHashableDoes(_ backend: Backend, addingErased: Bool) {
     func erase(_ key: some Hashable) -> AnyHashable { AnyHashable(key) }
@@ -72,6 +73,7 @@ struct KeyTests {
     #expect(source.keyCount == 0)
   }
 
+  /// Promise: Constant cost.
   @Test(arguments: Backend.available)
   func theTableGrowsAndShrinksWithoutLosingAKey(_ backend: Backend) {
     let (source, log) = (KeyedObservableClass(backend: backend), Log<Int>())
@@ -87,6 +89,7 @@ struct KeyTests {
 
   #if CK_BACKEND
     /// The search for a clashing key pauses on another key, which is then removed with its neighbours.
+    /// Promise: Keys.
     @Test func aSearchSurvivesTheRemovalOfTheKeyThatItIsComparing() {
       let (source, log, gate, comparisons) = (KeyedObservableThreadSafeClass(), Log<Int>(), Gate(), Locked(0))
       let ear = Ear { log.add($0) }

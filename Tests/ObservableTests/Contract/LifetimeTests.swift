@@ -6,6 +6,7 @@ import TestSupport
 import Testing
 
 struct LifetimeTests {
+  /// Promise: Weak observers.
   @Test(arguments: Flavour.all)
   func anObserverIsNeitherKeptAliveNorCalledOnceDead(_ flavour: Flavour) {
     let (source, log) = (Source(flavour), Log<Int>())
@@ -21,6 +22,7 @@ struct LifetimeTests {
     #expect(log.value == [1, -1])
   }
 
+  /// Promise: Weak observers.
   @Test(arguments: Flavour.withDelivery)
   func aWaitingDeliveryKeepsNoObserver(_ flavour: Flavour) {
     let (source, log, held) = (Source(flavour), Log<Int>(), HeldQueue())
@@ -34,6 +36,7 @@ struct LifetimeTests {
     #expect(log.value == [-1])
   }
 
+  /// Promise: Weak observers.
   @Test(arguments: Flavour.all)
   func aNewObjectAtADeadOnesAddressIsAStranger(_ flavour: Flavour) {
     let (source, log) = (Source(flavour), Log<Int>())
@@ -58,6 +61,7 @@ struct LifetimeTests {
     #expect(log.value == Array(stride(from: 0, to: rounds, by: 2)))
   }
 
+  /// Promise: Release of handlers.
   @Test(arguments: Flavour.storingClosures)
   func removalAndTeardownReleaseHandlersAtOnce(_ flavour: Flavour) {
     let (census, removed, staying) = (Census(), Ear(), Ear())
@@ -83,6 +87,7 @@ struct LifetimeTests {
     extendLifetime(source)
   }
 
+  /// Promise: Memory.
   @Test(arguments: Backend.available)
   func deadObserversAndTheirKeysGoWhileOtherKeysChange(_ backend: Backend) {
     let (source, keys, other) = (KeyedObservableThreadSafeClass(backend: backend), Census(), Ear())
@@ -98,6 +103,7 @@ struct LifetimeTests {
     extendLifetime(source)
   }
 
+  /// Promise: Memory.
   @Test(.enabled(if: allocation_counter_is_available()))
   func aTableThatEmptiesGivesItsMemoryBack() async {
     await #expect(processExitsWith: .success) {
@@ -130,6 +136,7 @@ struct LifetimeTests {
     #expect(source.keyCount == 0)
   }
 
+  /// Promise: Memory.
   @Test(arguments: Backend.available)
   func anEmptyKeyGoesThoughAnotherHasItsHash(_ backend: Backend) {
     let (source, keys, log) = (KeyedObservableThreadSafeClass(backend: backend), Census(), Log<Int>())
@@ -142,6 +149,7 @@ struct LifetimeTests {
     extendLifetime(ear)
   }
 
+  /// Promise: Blocked handlers.
   @Test(arguments: Backend.available)
   func aBlockedCallbackHoldsBackOnlyItsOwnHandlerAndKey(_ backend: Backend) {
     let (emitter, gate) = (KeyedEmitter<ClashingKey, Int>(backend: backend), Gate())
@@ -173,6 +181,7 @@ struct LifetimeTests {
     #expect(log.value == [0])
   }
 
+  /// Promise: Constant cost.
   @Test(.enabled(if: allocation_counter_is_available()), arguments: Backend.available)
   func observersThatReuseAnAddressDoNotSlowAdding(_ backend: Backend) {
     let (source, live) = (ObservableClass(backend: backend), (0..<16_000).map { _ in Ear() })
@@ -189,6 +198,7 @@ struct LifetimeTests {
     extendLifetime(live)
   }
 
+  /// Promise: Constant cost.
   @Test(.enabled(if: allocation_counter_is_available()), arguments: Backend.available)
   func leavingAKeyCostsTheSameHoweverManyTheOwnerHas(_ backend: Backend) {
     let (source, ear, keys) = (KeyedObservableClass(backend: backend), Ear(), Array(0..<5000))

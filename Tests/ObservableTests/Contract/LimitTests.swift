@@ -19,6 +19,7 @@ struct LimitTests {
 
   // Before Swift 6.3, an exit test cannot take arguments.
   #if compiler(>=6.3)
+    /// Promise: Nesting.
     @Test(.withoutSanitizer, arguments: Flavour.all)
     func aCycleStopsWithAMessage(_ flavour: Flavour) async {
       let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) { [flavour] in
@@ -51,6 +52,7 @@ struct LimitTests {
     }
 
     #if os(Linux)
+      /// Promise: Nesting.
       @Test(.withoutSanitizer, arguments: Flavour.all(of: [.emitter, .threadSafeClass, .quick]), [128, 512])
       func aCycleOnASmallPlainThreadStopsWithAMessage(_ flavour: Flavour, kilobytes: Int) async {
         let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
@@ -68,6 +70,7 @@ struct LimitTests {
       }
     #endif
 
+    /// Promise: Nesting.
     @Test(arguments: sandbox_is_sanitized() ? [1] : [1, 2])  // Under a sanitizer, a million writes take a minute.
     func boxesThatKeepWritingToEachOtherStopWithAMessage(writesPerCallback: Int) async {
       let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
@@ -81,6 +84,7 @@ struct LimitTests {
       #expect(message(of: result).contains("notification cycle"))
     }
 
+    /// Promise: Nesting.
     @Test(arguments: ["read", "write", "modify", "subscribe"])
     func touchingABoxInsideItsOwnModifyStopsWithAMessage(_ touch: String) async {
       let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) { [touch] in

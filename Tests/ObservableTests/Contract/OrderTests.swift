@@ -4,6 +4,7 @@ import TestSupport
 import Testing
 
 struct OrderTests {
+  /// Promise: Order of calls.
   @Test(arguments: Flavour.all)
   func callsInTheOrderOfAdding(_ flavour: Flavour) {
     let (source, log) = (Source(flavour), Log<Int>())
@@ -17,6 +18,7 @@ struct OrderTests {
     extendLifetime(ears)
   }
 
+  /// Promise: Adding twice.
   @Test(arguments: Flavour.storingObjects)
   func addingAgainChangesOnlyTheDelivery(_ flavour: Flavour) {
     let (source, log, held) = (Source(flavour), Log<String>(), HeldQueue())
@@ -32,6 +34,7 @@ struct OrderTests {
     extendLifetime((first, second))
   }
 
+  /// Promise: Adding twice.
   @Test(arguments: Flavour.storingClosures)
   func closuresAreNeverMerged(_ flavour: Flavour) {
     let (source, log) = (Source(flavour), Log<Int>())
@@ -44,6 +47,7 @@ struct OrderTests {
     #expect(log.value == [1, 1])
   }
 
+  /// Promise: Exactly once.
   @Test(arguments: Flavour.all)
   func oneAddedByACallbackHearsOnlyLaterNotifications(_ flavour: Flavour) {
     let (source, log) = (Source(flavour), Log<Int>())
@@ -59,6 +63,7 @@ struct OrderTests {
     source.remove(first)
   }
 
+  /// Promise: Removal.
   @Test(arguments: Flavour.all)
   func oneRemovedByAnEarlierCallbackIsSkipped(_ flavour: Flavour) {
     let (source, log) = (Source(flavour), Log<Int>())
@@ -73,6 +78,7 @@ struct OrderTests {
     source.remove(first)
   }
 
+  /// Promise: Removal.
   @Test(arguments: Flavour.withDelivery)
   func removalDropsWaitingDeliveries(_ flavour: Flavour) {
     let (source, log, held) = (Source(flavour), Log<Int>(), HeldQueue())
@@ -87,6 +93,7 @@ struct OrderTests {
     extendLifetime(ear)
   }
 
+  /// Promise: Finishing.
   @Test(arguments: Flavour.withDelivery)
   func releasingTheSourceIsNoRemoval(_ flavour: Flavour) {
     let (log, held, census) = (Log<Int>(), HeldQueue(), Census())
@@ -102,6 +109,7 @@ struct OrderTests {
     extendLifetime(ear)
   }
 
+  /// Promise: Queued calls.
   @Test(arguments: Flavour.withDelivery)
   func aQueueIsFirstInFirstOutAndNeverSkipped(_ flavour: Flavour) {
     let (source, log, queue) = (Source(flavour), Log<Int>(), DispatchQueue(label: "chosen"))
@@ -119,6 +127,7 @@ struct OrderTests {
     extendLifetime(ear)
   }
 
+  /// Promise: Queued calls.
   @MainActor @Test(arguments: Flavour.withDelivery)
   func theMainActorIsFirstInFirstOutAndNeverSkipped(_ flavour: Flavour) async {
     let (source, log) = (Source(flavour), Log<Int>())
@@ -135,6 +144,7 @@ struct OrderTests {
     extendLifetime(ear)
   }
 
+  /// Promise: Exactly once.
   @Test(arguments: Flavour.threadSafe)
   func racingWritersAndDeathsLoseNoNotification(_ flavour: Flavour) {
     let (source, heard, census) = (Source(flavour), Locked(0), Census())

@@ -6,6 +6,7 @@ import Testing
 
 struct ProgressTests {
   #if CK_BACKEND
+    /// Promise: Lock-free notification.
     @Test func notificationNeverWaitsForAWriter() {
       let (source, log, gate) = (KeyedObservableThreadSafeClass(backend: .concurrencyKit), Log<Int>(), Gate())
       let ear = Ear { log.add($0) }
@@ -26,6 +27,7 @@ struct ProgressTests {
       #expect(log.value == [1, 2, 3])
     }
 
+    /// Promise: Lock-free notification.
     @Test(.enabled(if: allocation_counter_is_available()))
     func sendAllocatesNothing() {
       let (plain, owner, heard) = (Emitter<Int>(), Ear(), Counter())
@@ -48,6 +50,7 @@ struct ProgressTests {
       extendLifetime(owner)
     }
 
+    /// Promise: Lock-free notification.
     @Test(.enabled(if: allocation_counter_is_available()))
     func withObserversAllocatesNothingBeyondItsClosure() {
       enum Topic { case news }
@@ -71,6 +74,7 @@ struct ProgressTests {
       extendLifetime(ear)
     }
 
+    /// Promise: Threads.
     @Test func threadsThatComeAndGoLeaveOneRecord() async {
       await #expect(processExitsWith: .success) {
         let emitter = Emitter<Int>()
@@ -81,6 +85,7 @@ struct ProgressTests {
       }
     }
 
+    /// Promise: Constant cost.
     @Test func writersDoNotLookAtThreadsThatHaveEnded() async {
       await #expect(processExitsWith: .success) {
         let (emitter, arrivals) = (Emitter<Int>(), Locked(0))
@@ -94,6 +99,7 @@ struct ProgressTests {
       }
     }
 
+    /// Promise: Threads.
     @Test func aThreadMayNotifyFromItsOwnExitDestructors() {
       let (emitter, log, done) = (Emitter<Int>(), Log<Int>(), DispatchSemaphore(value: 0))
       emitter.subscribe { log.add($0) }.detach()
@@ -112,6 +118,7 @@ struct ProgressTests {
     }
   #endif
 
+  /// Promise: Memory.
   @Test(.enabled(if: allocation_counter_is_available()), arguments: Backend.available)
   func anObservableThatNobodyObservesAllocatesNoTable(_ backend: Backend) {
     let ear = Ear()

@@ -4,6 +4,8 @@ import TestSupport
 import Testing
 
 struct ReentrancyTests {
+  /// Promise: Nesting.
+  /// Promise: One sequence.
   @Test(arguments: Flavour.all)
   func nestedNotificationsRunInTheirPromisedOrder(_ flavour: Flavour) {
     let (source, log) = (Source(flavour), Log<String>())
@@ -20,6 +22,7 @@ struct ReentrancyTests {
     extendLifetime((first, second))
   }
 
+  /// Promise: Nesting.
   @Test(arguments: Flavour.all)
   func aThousandNotificationsNest(_ flavour: Flavour) {
     let (source, heard) = (Source(flavour), Locked(0))
@@ -31,6 +34,7 @@ struct ReentrancyTests {
   }
 
   /// The sender's own reference is the last, so the source goes when the send returns.
+  /// Promise: No lock is held.
   @Test(arguments: Flavour.all)
   func aCallbackReleasesItsObserverAndItsSource(_ flavour: Flavour) {
     let (log, source, first) = (Log<String>(), Locked<Source?>(Source(flavour)), Locked<Ear?>(nil))
@@ -68,6 +72,7 @@ struct ReentrancyTests {
     extendLifetime(ear)
   }
 
+  /// Promise: No lock is held.
   @Test(arguments: Flavour.all)
   func anObserversDeinitMayRemoveAddAndNotify(_ flavour: Flavour) {
     let (source, log) = (Source(flavour), Log<String>())
@@ -87,6 +92,7 @@ struct ReentrancyTests {
     extendLifetime(heir)
   }
 
+  /// Promise: No lock is held.
   @Test(arguments: Flavour.storingClosures)
   func aHandlersDeinitRunsUnderNoLock(_ flavour: Flavour) {
     let (source, log) = (Source(flavour), Log<Int>())
@@ -103,6 +109,7 @@ struct ReentrancyTests {
     extendLifetime(heir)
   }
 
+  /// Promise: No lock is held.
   @Test(arguments: Backend.available)
   func aKeysDeinitRunsUnderNoLock(_ backend: Backend) {
     struct Key: Hashable {
@@ -117,6 +124,7 @@ struct ReentrancyTests {
     #expect(counts.value == [0])
   }
 
+  /// Promise: No lock is held.
   @Test(arguments: Flavour.concurrent)
   func aBlockedCallbackStopsNoOtherThread(_ flavour: Flavour) {
     let (source, log, gate) = (Source(flavour), Log<Int>(), Gate())

@@ -18,6 +18,7 @@ struct TeardownTests {
     #expect(census.alive == 0)
   }
 
+  /// Promise: Constant cost.
   @Test(arguments: Backend.available)
   func teardownDoesNotRecurse(_ backend: Backend) {
     let census = Census()
@@ -35,6 +36,7 @@ struct TeardownTests {
     #expect(census.alive == 0)
   }
 
+  /// Promise: Constant cost.
   @Test(arguments: Flavour.storingClosures)
   func aLongChainOfSourcesIsReleasedInALoop(_ flavour: Flavour) {
     let (census, owner) = (Census(), Ear())
@@ -74,6 +76,7 @@ struct TeardownTests {
     #expect(census.alive == 0)
   }
 
+  /// Promise: Release of handlers.
   @Test(arguments: Backend.available)
   func aReleasedTokenIsSilentHoweverDeepItsRelease(_ backend: Backend) {
     let (late, sends) = (Locked(0), Locked(0))

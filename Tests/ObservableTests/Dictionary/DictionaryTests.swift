@@ -56,6 +56,7 @@ struct DictionaryTests {
     extendLifetime(tokens)
   }
 
+  /// Promise: Late subscribers.
   @Test(arguments: Backend.available)
   func readersSeeNoPartOfAModifyAndWritersWaitForIt(_ backend: Backend) {
     let (stock, gate) = (ObservableDictionary(["a": 1], backend: backend), Gate())
@@ -75,6 +76,7 @@ struct DictionaryTests {
   }
 
   /// The graph is behind the dictionary when it first needs the second key.
+  /// Promise: Late subscribers.
   @Test(arguments: Backend.available)
   func aKeyThatIsFollowedLateIsOfOneMomentWithTheOthers(_ backend: Backend) {
     let (stock, gate, log) = (ObservableDictionary(["a": 0, "b": 0], backend: backend), Gate(), Log<[Int?]>())
@@ -95,6 +97,7 @@ struct DictionaryTests {
     token.cancel()
   }
 
+  /// Promise: Cost of a write.
   @Test(arguments: Backend.available)
   func aMergedStreamHoldsOnlyWhatDiffers(_ backend: Backend) async throws {
     let (census, stock) = (Census(), ObservableDictionary<ClashingKey, OnRelease>(backend: backend))
@@ -218,6 +221,7 @@ struct DictionaryTests {
     token.cancel()
   }
 
+  /// Promise: Cost of a write.
   @Test(.enabled(if: allocation_counter_is_available()))
   func aWriteCopiesNothingAndMemoryFollowsTheContents() async {
     await #expect(processExitsWith: .success) {

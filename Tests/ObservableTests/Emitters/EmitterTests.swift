@@ -4,6 +4,7 @@ import TestSupport
 import Testing
 
 struct EmitterTests {
+  /// Promise: One-time observers.
   @Test(arguments: Backend.available)
   func onceFiresOnceUnderNestedSenders(_ backend: Backend) {
     let (emitter, log, census) = (Emitter<Int>(backend: backend), Log<Int>(), Census())
@@ -19,6 +20,7 @@ struct EmitterTests {
     extendLifetime(token)
   }
 
+  /// Promise: One-time observers.
   @Test(arguments: Backend.available)
   func onceFiresOnceUnderRacingSenders(_ backend: Backend) {
     let (emitter, counts) = (Emitter<Int>(backend: backend), Locked(Array(repeating: 0, count: 5000)))
@@ -40,6 +42,7 @@ struct EmitterTests {
     #expect(log.value == [1])
   }
 
+  /// Promise: Finishing.
   @Test(arguments: Backend.available)
   func whatWasSentBeforeFinishArrivesUnlessRemoved(_ backend: Backend) {
     let (emitter, log, held, census, owner) = (Emitter<Int>(backend: backend), Log<Int>(), HeldQueue(), Census(), Ear())
@@ -58,6 +61,7 @@ struct EmitterTests {
     extendLifetime(kept)
   }
 
+  /// Promise: Finishing.
   @Test(arguments: Backend.available)
   func finishingInACallbackLetsThatSendComplete(_ backend: Backend) {
     let (emitter, log, census, earlier) = (Emitter<Int>(backend: backend), Log<Int>(), Census(), Census())
@@ -83,6 +87,7 @@ struct EmitterTests {
     #expect(token.cancelAndWait())
   }
 
+  /// Promise: Queued calls.
   @MainActor @Test(arguments: Backend.available)
   func onMainCallsAtOnceButOvertakesNothing(_ backend: Backend) async {
     let (emitter, keyed, owner) = (Emitter<Int>(backend: backend), KeyedEmitter<Int, Int>(backend: backend), Ear())

@@ -4,6 +4,7 @@ import TestSupport
 import Testing
 
 struct KeyedEmitterTests {
+  /// Promise: Patterns.
   @Test(arguments: Backend.available)
   func subscribersOfEveryKeyComeAfterTheKeysOwn(_ backend: Backend) {
     let (emitter, log, owner) = (KeyedEmitter<String, Void>(backend: backend), Log<String>(), Ear())

@@ -11,6 +11,7 @@ struct TopicTests {
     return hasTheLength && !words.contains("") && zip(wanted, words).allSatisfy { ["*", ">", $1].contains($0) }
   }
 
+  /// Promise: Patterns.
   @Test(arguments: Backend.available)
   func randomPatternsThatComeAndGoMatchAsTheRuleSays(_ backend: Backend) throws {
     // The last four are two pairs of equal strings.
@@ -41,6 +42,7 @@ struct TopicTests {
     #expect(Set<TopicPattern>(["\u{E9}.>", "e\u{301}.>", "e.>"]).count == 2)
   }
 
+  /// Promise: Patterns.
   @Test(arguments: Backend.available)
   func patternsComeBetweenTheKeyAndEveryKeyAndShareOneNotification(_ backend: Backend) {
     let (bus, log, tokens) = (KeyedEmitter<String, Int>(backend: backend), Log<String>(), Log<ObserverToken>())

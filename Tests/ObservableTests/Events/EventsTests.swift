@@ -217,6 +217,7 @@ struct EventsTests {
     extendLifetime(held)
   }
 
+  /// Promise: Queued calls.
   @MainActor @Test(arguments: Backend.available)
   func onMainOvertakesNoCallForItsOwnerOrFromItsSource(_ backend: Backend) async {
     let (source, other, unrelated) = (

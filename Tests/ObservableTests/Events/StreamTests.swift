@@ -4,6 +4,7 @@ import TestSupport
 import Testing
 
 struct StreamTests {
+  /// Promise: Streams.
   @Test(arguments: Backend.available)
   func isSubscribedWhenMadeAndDropsOnlyBeyondABound(_ backend: Backend) async {
     let emitter = Emitter<Int>(backend: backend)
@@ -20,6 +21,7 @@ struct StreamTests {
     #expect(await emitter.values().all == [])
   }
 
+  /// Promise: Streams.
   @Test func noSourcesStreamDropsAnythingByDefault() {
     let (keyed, box, dictionary) = (KeyedEmitter<Int, Int>(), ObservableValue(0), ObservableDictionary<Int, Int>())
     let (one, several, every) = (keyed.values(key: 0), keyed.values(keys: [0]), keyed.events.values())
@@ -34,6 +36,7 @@ struct StreamTests {
     #expect(counts == [2000, 2000, 2000, 2001, 2001])
   }
 
+  /// Promise: Streams.
   @Test(arguments: Backend.available)
   func endsWhenItsSourceIsReleased(_ backend: Backend) async {
     var emitter: KeyedEmitter<Int, Int>? = KeyedEmitter(backend: backend)
@@ -53,6 +56,7 @@ struct StreamTests {
     #expect(await stream.all == [1])
   }
 
+  /// Promise: Streams.
   @Test(arguments: Backend.available)
   func unregistersWhenReleased(_ backend: Backend) {
     let emitter = KeyedEmitter<Int, Int>(backend: backend)
@@ -60,6 +64,7 @@ struct StreamTests {
     #expect(emitter.keyCount == 0)
   }
 
+  /// Promise: Streams.
   @Test(arguments: Backend.available)
   func unregistersWhenItsTaskIsCancelled(_ backend: Backend) async {
     let emitter = Emitter<Int>(backend: backend)
@@ -106,6 +111,7 @@ struct StreamTests {
     #expect(await consumer.value == [1, 2, 3])
   }
 
+  /// Promise: Nothing goes uncounted.
   @Test func iteratorsShareTheValuesAndLeavingALoopLosesNone() async {
     let emitter = Emitter<Int>()
     let stream = emitter.values(bufferingPolicy: .unbounded)
@@ -117,6 +123,7 @@ struct StreamTests {
     #expect(await (first + second).sorted() == Array(2..<1000))
   }
 
+  /// Promise: Fairness.
   @MainActor @Test(arguments: ["loop", "latest", "timeout"])
   func aStreamThatNeverEmptiesLetsItsActorDoOtherWork(_ reading: String) async throws {
     let (emitter, otherWork) = (Emitter<Int>(), Locked(false))

@@ -18,6 +18,7 @@ struct TokenTests {
     #expect(log.value == ["detached 1", "both 1", "detached 2"])
   }
 
+  /// Promise: Release of handlers.
   @Test(arguments: Backend.available)
   func cancelReleasesTheHandlerThoughDeliveriesWait(_ backend: Backend) {
     let (emitter, census, held) = (Emitter<Int>(backend: backend), Census(), HeldQueue())
@@ -40,6 +41,7 @@ struct TokenTests {
     gate.open()
   }
 
+  /// Promise: Release of handlers.
   @Test(arguments: Backend.available)
   func aHandlerThatCancelsItselfGoesWhenItsCallEnds(_ backend: Backend) {
     let (emitter, census, log, token) = (
@@ -55,6 +57,7 @@ struct TokenTests {
     #expect(log.value == [1, 0])
   }
 
+  /// Promise: Calls under way.
   @Test(arguments: Backend.available, [false, true])
   func cancelAndWaitWaitsForItsOwnHandler(_ backend: Backend, queued: Bool) {
     let (emitter, log, gate, census) = (Emitter<Int>(backend: backend), Log<String>(), Gate(), Census())
@@ -78,6 +81,7 @@ struct TokenTests {
     #expect(eventually { census.alive == 0 })
   }
 
+  /// Promise: Calls under way.
   @Test(arguments: Backend.available)
   func cancelAndWaitWaitsForNoOtherHandler(_ backend: Backend) {
     let (emitter, log, gate) = (Emitter<Int>(backend: backend), Log<Int>(), Gate())
@@ -112,6 +116,7 @@ struct TokenTests {
     }
   }
 
+  /// Promise: Calls under way.
   @Test(arguments: Flavour.all, Backend.available)
   func cancelAndWaitOnlyCancelsInsideAnyCallback(_ flavour: Flavour, _ backend: Backend) {
     let (source, emitter, log) = (Source(flavour), Emitter<Int>(backend: backend), Log<Bool>())
@@ -136,6 +141,7 @@ struct TokenTests {
     #expect(log.value == [false])
   }
 
+  /// Promise: Calls under way.
   @Test(arguments: Backend.available)
   func noCallRunsOnceCancelAndWaitHasReturned(_ backend: Backend) {
     let (emitter, late, stop) = (Emitter<Int>(backend: backend), Locked(0), Locked(false))

@@ -68,6 +68,7 @@ struct ActorPoolTests {
     extendLifetime(desk)
   }
 
+  /// Promise: Pace.
   @Test(arguments: [false, true])
   func aStuckHandlerDelaysNobodyElse(isOnTheSameActor: Bool) async {
     let (emitter, latch, desks) = (Emitter<Int>(), TaskGate(), (0..<40).map { _ in Desk() })
@@ -82,6 +83,7 @@ struct ActorPoolTests {
     extendLifetime(desks)
   }
 
+  /// Promise: Pace.
   @Test func aHandlerThatBlocksItsThreadDelaysNoOtherActor() async {
     await #expect(processExitsWith: .success) {
       let (emitter, desks, done) = (Emitter<Int>(), [Desk(), Desk()], DispatchSemaphore(value: 0))
@@ -93,6 +95,7 @@ struct ActorPoolTests {
     }
   }
 
+  /// Promise: Nothing is inherited.
   @Test func aHandlerThatCancelsItsTaskCancelsNoOtherCall() async {
     let (emitter, desks, log) = (Emitter<Int>(), (0..<5).map { _ in Desk() }, Log<Bool>())
     for desk in desks {
@@ -153,6 +156,7 @@ struct ActorPoolTests {
     #expect(log.value == Array(0...4))
   }
 
+  /// Promise: Fairness.
   @Test func aTimeSliceLooksAtTheClockAfterEveryThirdCall() {
     for quickCalls in [0, 1, 2, 65, 1000] {
       var slice = TimeSlice()

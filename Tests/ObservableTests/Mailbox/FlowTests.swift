@@ -4,6 +4,7 @@ import TestSupport
 import Testing
 
 struct FlowTests {
+  /// Promise: Nothing goes uncounted.
   @Test(arguments: Backend.available, [0, 3])
   func backpressureLosesNothing(_ backend: Backend, bound: Int) async {
     let (emitter, desk, log) = (KeyedEmitter<Int, Int>(backend: backend), Desk(), Log<Int>())
@@ -98,6 +99,7 @@ struct FlowTests {
     extendLifetime(desk)
   }
 
+  /// Promise: Backpressure.
   @Test(arguments: Backend.available)
   func sendersGoOnAsTheirOwnValuesComeWithinTheBound(_ backend: Backend) async throws {
     let (emitter, returned) = (Emitter<Int>(backend: backend), Log<Int>())

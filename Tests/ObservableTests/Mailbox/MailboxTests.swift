@@ -34,6 +34,7 @@ enum Place: CaseIterable, Sendable {
 struct MailboxTests {
   @TaskLocal static var mark = 0
 
+  /// Promise: One at a time.
   @Test(arguments: Backend.available, Place.allCases)
   func valuesArriveInOrderOneAtATime(_ backend: Backend, place: Place) async {
     let (emitter, desk, log, inside) = (Emitter<Int>(backend: backend), Desk(), Log<Int>(), Locked(0))
@@ -47,6 +48,7 @@ struct MailboxTests {
     extendLifetime((token, desk))
   }
 
+  /// Promise: One at a time.
   @Test(arguments: Place.allCases)
   func everyValueWakesAnIdleMailbox(_ place: Place) async {
     let (emitter, replies, desk) = (Emitter<Int>(), Emitter<Int>(), Desk())
@@ -58,6 +60,7 @@ struct MailboxTests {
     extendLifetime((token, desk))
   }
 
+  /// Promise: One at a time.
   @Test(arguments: Backend.available)
   func aSuspendedHandlerEndsBeforeTheNextBeginsAndItsBoundHolds(_ backend: Backend) async {
     let (emitter, desk, latch) = (Emitter<Int>(backend: backend), Desk(), TaskGate())
@@ -81,6 +84,7 @@ struct MailboxTests {
     extendLifetime(desk)
   }
 
+  /// Promise: Nothing goes uncounted.
   @Test(arguments: Backend.available, [false, true])
   func cancellingOrUnsubscribingReleasesWhatWaitsAtOnce(_ backend: Backend, afterFinish: Bool) async {
     let (emitter, desk, latch, values) = (Emitter<OnRelease?>(backend: backend), Desk(), TaskGate(), Census())
@@ -131,6 +135,7 @@ struct MailboxTests {
     #expect(emitter.observerCount == 0)
   }
 
+  /// Promise: Fairness.
   @Test func aMailboxThatNeverEmptiesLetsItsPlaceDoOtherWork() async {
     let (emitter, desk, queue) = (KeyedEmitter<Int, Int>(), Desk(), DispatchQueue(label: "shared"))
     let calls = (0..<3).map { _ in Locked(0) }
@@ -150,6 +155,7 @@ struct MailboxTests {
     for token in tokens { token.cancel() }
   }
 
+  /// Promise: Nothing is inherited.
   @Test(arguments: Place.allCases)
   func aHandlerInheritsNothingFromItsSender(_ place: Place) async {
     let (emitter, desk, log) = (Emitter<Int>(), Desk(), Log<String>())
@@ -196,6 +202,7 @@ struct MailboxTests {
     extendLifetime(desk)
   }
 
+  /// Promise: Nothing goes uncounted.
   @MainActor @Test func whatWaitsAnywhereIsPendingAndACancelDropsIt() {
     let (emitter, held) = (Emitter<Int>(), HeldQueue())
     let tokens = [
@@ -246,6 +253,7 @@ struct MailboxTests {
     extendLifetime(desk)
   }
 
+  /// Promise: Pace.
   @Test(.enabled(if: allocation_counter_is_available()))
   func aValueCostsNoAllocationAndABurstIsGivenBack() async {
     await #expect(processExitsWith: .success) {

@@ -109,6 +109,7 @@ private final class Driver: @unchecked Sendable {
 }
 
 struct DictionaryModelTests {
+  /// Promise: Late subscribers.
   @Test(arguments: Backend.available)
   func everySubscribersCopyEndsEqualWheneverItJoined(_ backend: Backend) async {
     for seed in modelSeeds(for: "dictionaries on \(backend)") {

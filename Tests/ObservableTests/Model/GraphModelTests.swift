@@ -165,6 +165,7 @@ private final class RandomGraph {
 }
 
 struct GraphModelTests {
+  /// Promise: Shared work.
   @Test(arguments: Backend.available)
   func aRandomGraphBehavesAsOneThatComputesAfresh(_ backend: Backend) {
     for seed in modelSeeds(for: "graphs on \(backend)") {

@@ -97,6 +97,8 @@ private final class Views: Sendable {
   }
 }
 
+/// Promise: One moment.
+/// Promise: Cost of a write.
 struct ViewModelTests {
   @Test(arguments: Backend.available)
   func chainedViewsAgreeWithComputingAfresh(_ backend: Backend) throws {

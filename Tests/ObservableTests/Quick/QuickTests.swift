@@ -37,6 +37,7 @@ struct QuickTests {
     extendLifetime(owner)
   }
 
+  /// Promise: One-time observers.
   @Test(arguments: storages)
   func oneTimeObserversFireOnceThoughTheyReportAndSet(_ storage: Backend?) {
     let (source, calls, late) = (make(storage), Locked(0), Log<Int>())

@@ -4,6 +4,7 @@ import TestSupport
 import Testing
 
 struct DemandTests {
+  /// Promise: Demand.
   @Test(arguments: Backend.available, ["cancel", "unsubscribe", "send", "count", "once", "stream", "key", "finish"])
   func demandEndsWhateverEndsTheSubscription(_ backend: Backend, ending: String) {
     let (emitter, log) = (KeyedEmitter<String, Int>(backend: backend), Log<String>())
@@ -78,6 +79,7 @@ struct DemandTests {
     watch.cancel()
   }
 
+  /// Promise: Demand.
   @Test(arguments: Backend.available, [false, true])
   func aKeyThatWasFinishedAndIsWantedAgainIsStartedAgain(_ backend: Backend, isCancelledFirst: Bool) async {
     let (emitter, log) = (KeyedEmitter<Int, Int>(backend: backend), Log<String>())
@@ -113,6 +115,7 @@ struct DemandTests {
     watch.cancel()
   }
 
+  /// Promise: Demand.
   @Test(arguments: Backend.available)
   func demandAlternatesAndEndsOnTheTruthUnderRaces(_ backend: Backend) async {
     let (emitter, inside, faults) = (KeyedEmitter<Int, Int>(backend: backend), Locked(0), Locked(0))

@@ -6,6 +6,7 @@ import Testing
 
 struct BacklogTests {
   /// The other writer makes one change for each that is delivered, so the backlog is never full and never empty.
+  /// Promise: Racing writers.
   @Test(arguments: Backend.available, [false, true])
   func aWriterIsRelievedWhileAnotherGoesOnWriting(_ backend: Backend, fromAHandler: Bool) {
     let (box, owner, feed) = (ObservableValue(0, backend: backend), Ear(), Emitter<Int>(backend: backend))
@@ -34,6 +35,7 @@ struct BacklogTests {
     extendLifetime(owner)
   }
 
+  /// Promise: Racing writers.
   @Test(arguments: Backend.available)
   func aFloodFromAHandlerKeepsTheBacklogBounded(_ backend: Backend) {
     let (box, owner, feed) = (ObservableValue(0, backend: backend), Ear(), Emitter<Int>(backend: backend))
@@ -73,6 +75,7 @@ struct BacklogTests {
     extendLifetime(owner)
   }
 
+  /// Promise: Nesting.
   @Test(arguments: Backend.available)
   func aLineOfBoxesUnderLoadIsNoCycle(_ backend: Backend) {
     let (boxes, owner, heard) = ((0..<12).map { _ in ObservableValue(0, backend: backend) }, Ear(), Locked(0))
@@ -84,6 +87,7 @@ struct BacklogTests {
   }
 
   /// The subscriber lets the others get ahead as far as they can, so they take over from each other again and again.
+  /// Promise: Racing writers.
   @Test(arguments: Backend.available)
   func writersThatTakeOverFromEachOtherKeepToTheBound(_ backend: Backend) {
     let (box, owner, peak) = (ObservableValue(0, backend: backend), Ear(), Locked(0))

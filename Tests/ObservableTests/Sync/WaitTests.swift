@@ -31,6 +31,7 @@ struct WaitTests {
     }
   }
 
+  /// Promise: Waits.
   @Test(arguments: Backend.available, kinds)
   func everyWaitCoversARunningCallHoweverItsSubscriptionHasEnded(_ backend: Backend, kind: String) async {
     for ending in ["none", "cancel", "unsubscribe", "finish the key"] {
@@ -150,6 +151,7 @@ struct WaitTests {
     extendLifetime(desk)
   }
 
+  /// Promise: Waits.
   @Test func eachStageOfAShutdownWaitsForAllOfTheNext() async {
     let (stages, desk, latch, log) = ((0..<3).map { _ in Emitter<Int>() }, Desk(), TaskGate(), Log<Int>())
     stages[2].events.subscribe(on: desk) { _, _ in await latch.pass() }
@@ -170,9 +172,10 @@ struct WaitTests {
     extendLifetime(desk)
   }
 
-  /// Each waits for the next. Only the one whose wait would close the circle leaves a handler out.
+  /// Each waits for the next. Only the one whose wait would close the cycle leaves a handler out.
+  /// Promise: Waits.
   @Test(arguments: [1, 2, 5], ["directly", "async let", "group"])
-  func handlersThatWaitInACircleDoNotDeadlock(count: Int, way: String) async {
+  func handlersThatWaitInACycleDoNotDeadlock(count: Int, way: String) async {
     let (emitters, desk, latch, log) = ((0..<count).map { _ in Emitter<Int>() }, Desk(), TaskGate(), Log<Bool>())
     for (index, emitter) in emitters.enumerated() {
       let next = emitters[(index + 1) % count]
@@ -235,6 +238,7 @@ struct WaitTests {
     extendLifetime(desk)
   }
 
+  /// Promise: Waits.
   @Test func anUnstructuredTaskWaitsForTheHandlerThatStartedIt() async {
     let (emitter, desk, gate, log, waits) = (Emitter<Int>(), Desk(), TaskGate(), Log<Int>(), Log<Task<[Int], Never>>())
     emitter.events.subscribe(on: desk) { _, value in

@@ -7,6 +7,7 @@
 
   /// These count the nodes of the whole process, so each runs in one of its own.
   struct ReclamationTests {
+    /// Promise: Blocked handlers.
     @Test func aPinnedListKeepsItsNodesAndNoOthers() async {
       await #expect(processExitsWith: .success) {
         Diagnostics.countNodes()
@@ -38,6 +39,7 @@
       }
     }
 
+    /// Promise: Release of handlers.
     @Test func handlersDoNotPileUpBehindADeinitThatBlocks() async {
       await #expect(processExitsWith: .success) {
         Diagnostics.countNodes()
@@ -63,6 +65,7 @@
       }
     }
 
+    /// Promise: Memory.
     @Test func emittersThatFinishThemselvesDoNotPileUpEither() async {
       await #expect(processExitsWith: .success) {
         Diagnostics.countNodes()
@@ -87,6 +90,7 @@
       }
     }
 
+    /// Promise: Memory.
     @Test func deadOwnersGoThoughTheyAreSpreadOverManyTables() async {
       await #expect(processExitsWith: .success) {
         Diagnostics.countNodes()

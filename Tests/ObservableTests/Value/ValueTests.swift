@@ -38,6 +38,7 @@ struct ValueTests {
     extendLifetime(owner)
   }
 
+  /// Promise: One sequence.
   @Test(arguments: Backend.available)
   func oneThatSubscribesMidChainSeesNoGapOrRepeat(_ backend: Backend) {
     let (box, plain, initial, owner) = (ObservableValue(0, backend: backend), Log<[Int]>(), Log<[Int]>(), Ear())
@@ -55,6 +56,7 @@ struct ValueTests {
     extendLifetime(owner)
   }
 
+  /// Promise: One sequence.
   @Test(arguments: Backend.available)
   func racingWritersAndSubscribersSeeOneChain(_ backend: Backend) {
     let (box, owner, inside) = (ObservableValue(0, backend: backend), Ear(), Locked(0))
@@ -74,6 +76,7 @@ struct ValueTests {
     extendLifetime(owner)
   }
 
+  /// Promise: One sequence.
   @Test(arguments: Backend.available)
   func boxesThatWriteToEachOtherDoNotDeadlock(_ backend: Backend) {
     let (boxes, owner, echoes) = ((0..<2).map { _ in ObservableValue(0, backend: backend) }, Ear(), Locked(0))
@@ -87,6 +90,7 @@ struct ValueTests {
     extendLifetime(owner)
   }
 
+  /// Promise: Racing writers.
   @Test(arguments: Backend.available)
   func atAFullBacklogOnlyAWriterOutsideCallbacksWaitsWithoutALimit(_ backend: Backend) {
     let (box, owner, gate, heard) = (ObservableValue(0, backend: backend), Ear(), Gate(), Locked(0))
@@ -108,6 +112,7 @@ struct ValueTests {
     extendLifetime(owner)
   }
 
+  /// Promise: Nesting.
   @Test(arguments: Backend.available)
   func aLongChainThatEndsIsNoCycle(_ backend: Backend) {
     let (box, owner) = (ObservableValue(0, backend: backend), Ear())
