@@ -21,25 +21,29 @@ extension HandWrittenLock {
     }
   }
 
-  /// Returns the way to write a value, whose subscriber gets what `derive` makes of it. The old value is released after the lock.
-  @inline(__always)
-  static func box<Value: Sendable, Derived>(
-    _ value: Value, _ subscriber: Subscriber<Derived>, derive: @escaping (Value) -> Derived
-  ) -> (Value) -> Void {
+  /// A value whose subscriber gets something that is derived from it.
+  struct Box<Value: Sendable, Derived> {
+    /// The old value is released after the lock.
     typealias Change = (new: Value, old: Value, subscribers: [Subscriber<Derived>])
-    let box = InOrder<(value: Value, subscribers: [Subscriber<Derived>]), Change>((value, [subscriber]))
-    return { new in
-      box.write {
+
+    let shared: InOrder<(value: Value, subscribers: [Subscriber<Derived>]), Change>
+
+    init(_ value: Value, _ subscriber: Subscriber<Derived>) { shared = InOrder((value, [subscriber])) }
+
+    @inline(__always)
+    func write(_ new: Value, derive: (Value) -> Derived) {
+      shared.write {
         (new, exchange(&$0.value, with: new), $0.subscribers)
       } send: {
-        box.call($0.subscribers, derive($0.new))
+        shared.call($0.subscribers, derive($0.new))
       }
     }
   }
 
   static func mapped(_ shape: Shape, _ receivers: [Receiver]) -> Workload {
     let tally = Tally()
-    return Values.workload(tally, write: box(0, Subscriber { tally.add($0) }) { Values.derived(from: $0) })
+    let box = Box(0, Subscriber<Int> { tally.add($0) })
+    return Values.workload(tally) { box.write($0) { Values.derived(from: $0) } }
   }
 
   static func combined(_ shape: Shape, _ receivers: [Receiver]) -> Workload {

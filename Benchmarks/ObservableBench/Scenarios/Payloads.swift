@@ -57,16 +57,16 @@ enum Payloads {
         box.events.subscribe { tally.add($0.weight) }.detach()
         return Values.workload(tally) { box.value = items[$0 & 15] }
       } byHand: { tally in
-        let write = HandWrittenLock.box(items[0], Subscriber<Item> { tally.add($0.weight) }) { $0 }
-        return Values.workload(tally) { write(items[$0 & 15]) }
+        let box = HandWrittenLock.Box(items[0], Subscriber<Item> { tally.add($0.weight) })
+        return Values.workload(tally) { box.write(items[$0 & 15]) { $0 } }
       },
       scenario("value-map-\(kind)", "set \(noun) in an ObservableValue whose map has 1 closure") { backend, tally in
         let box = ObservableValue(items[0], backend: backend)
         box.map { $0.weight }.events.subscribe { tally.add($0) }.detach()
         return Values.workload(tally) { box.value = items[$0 & 15] }
       } byHand: { tally in
-        let write = HandWrittenLock.box(items[0], Subscriber<Int> { tally.add($0) }) { $0.weight }
-        return Values.workload(tally) { write(items[$0 & 15]) }
+        let box = HandWrittenLock.Box(items[0], Subscriber<Int> { tally.add($0) })
+        return Values.workload(tally) { box.write(items[$0 & 15]) { $0.weight } }
       },
       scenario("dictionary-\(kind)", "write \(noun) under 1 of 1k long String keys, each with 1 closure") {
         backend, tally in

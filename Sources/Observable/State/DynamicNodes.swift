@@ -90,12 +90,12 @@ final class ComputedRun {
   private let scope: any Scope
   /// A handler or a transform that the body sets off is deeper, and its reads are not the body's.
   private let depth: Int = ComputedRun.depth
-  /// The slots of the inputs that it has read, in that order.
-  private var slots: [Int] = []
-  /// Made when the reads first differ from those of the run before.
-  private var index: (slots: [ObjectIdentifier: Int], isRead: Set<Int>)?
+  /// How many of the last run's inputs it has read in the same order.
+  @exclusivity(unchecked) private var repeatedCount: Int = 0
+  /// Made when the reads first differ from that run's. `order` is the slots of all the inputs that it has read.
+  @exclusivity(unchecked) private var index: (slots: [ObjectIdentifier: Int], order: [Int], isRead: Set<Int>)?
   /// Present once it has met an input of another moment. The body cannot be stopped, so it reads on from here.
-  private var fallback: Snapshot?
+  @exclusivity(unchecked) private var fallback: Snapshot?
 
   private init(_ node: Node, in scope: any Scope) { (self.node, self.scope) = (node, scope) }
 
@@ -124,7 +124,9 @@ final class ComputedRun {
       scope.postpone(node)
       return false
     }
-    if !run.slots.elementsEqual(node.inputs.indices) { scope.keepInputs(at: run.slots, of: node) }
+    guard run.index != nil || run.repeatedCount < node.inputs.count else { return true }
+    let order = run.index?.order ?? Array(0..<run.repeatedCount)
+    if !order.elementsEqual(node.inputs.indices) { scope.keepInputs(at: order, of: node) }
     return true
   }
 
@@ -148,19 +150,22 @@ final class ComputedRun {
 
   private func note(_ input: Node) {
     if index == nil {
-      if slots.count < node.inputs.count, node.inputs[slots.count] == Borrowed(input) {
-        return slots.append(slots.count)
+      if repeatedCount < node.inputs.count, node.inputs[repeatedCount] == Borrowed(input) {
+        repeatedCount += 1
+        return
       }
-      if node.inputs[..<slots.count].suffix(8).contains(Borrowed(input)) { return }
+      if node.inputs[..<repeatedCount].suffix(8).contains(Borrowed(input)) { return }
       let identities = node.inputs.map { $0.with(ObjectIdentifier.init) }
-      index = (Dictionary(uniqueKeysWithValues: zip(identities, 0...)), Set(slots))
+      index = (
+        Dictionary(uniqueKeysWithValues: zip(identities, 0...)), Array(0..<repeatedCount), Set(0..<repeatedCount)
+      )
     }
     let slot = index!.slots[ObjectIdentifier(input)] ?? node.inputs.count
     if slot == node.inputs.count {
       index!.slots[ObjectIdentifier(input)] = slot
       scope.add(input: input, to: node)
     }
-    if index!.isRead.insert(slot).inserted { slots.append(slot) }
+    if index!.isRead.insert(slot).inserted { index!.order.append(slot) }
   }
 }
 

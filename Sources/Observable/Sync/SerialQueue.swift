@@ -303,19 +303,19 @@ final class Backlog {
   fileprivate static var limit: Int { 1024 }
 
   /// The first has not been taken back.
-  fileprivate(set) var jobs: Fifo<Job> = Fifo()
+  @exclusivity(unchecked) fileprivate(set) var jobs: Fifo<Job> = Fifo()
   /// Those that were running queues which have been merged with this one. No job starts until they have left.
-  fileprivate(set) var otherRunners: [Borrowed<Writer>] = []
+  @exclusivity(unchecked) fileprivate(set) var otherRunners: [Borrowed<Writer>] = []
   /// Each goes on when there are no more jobs than `goesOnAt`.
-  fileprivate var waiters: [(writer: Writer, goesOnAt: Int)] = []
-  fileprivate var wantsRelief: Bool = false
-  fileprivate var endedCount: Int = 0
-  private var takenBackCount: Int = 0
+  @exclusivity(unchecked) fileprivate var waiters: [(writer: Writer, goesOnAt: Int)] = []
+  @exclusivity(unchecked) fileprivate var wantsRelief: Bool = false
+  @exclusivity(unchecked) fileprivate var endedCount: Int = 0
+  @exclusivity(unchecked) private var takenBackCount: Int = 0
   /// How many more jobs the runner has run than it has added.
-  fileprivate var credit: Int = 0
-  fileprivate var longestJob: UInt64 = 0
+  @exclusivity(unchecked) fileprivate var credit: Int = 0
+  @exclusivity(unchecked) fileprivate var longestJob: UInt64 = 0
   /// How long it may grow while the present job is stuck, before handlers that write have to wait again.
-  fileprivate var allowance: Int = 0
+  @exclusivity(unchecked) fileprivate var allowance: Int = 0
 
   /// Whether the first job may start.
   fileprivate var isReady: Bool { otherRunners.isEmpty && jobs.first.map { !$0.isHeld && !$0.awaitsItsBatch } == true }
