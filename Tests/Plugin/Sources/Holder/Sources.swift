@@ -99,6 +99,7 @@ final class Bridge {
   private let state: NATSConnection.State
   private let emitter: NATSEmitter<Int>
   private let dictionary: NATSDictionary<Int>
+  private let presence: NATSPresence<Int>
   private var error: NATSError?
   private var kind: NATSError.Kind?
 
@@ -107,6 +108,7 @@ final class Bridge {
     state = connection.state.value
     emitter = try connection.emitter(Int.self, subject: "holder")
     dictionary = try await connection.dictionary(Int.self, bucket: "holder")
+    presence = try await connection.presence(Int.self, bucket: "present")
   }
 
   func run() async throws {
@@ -116,6 +118,9 @@ final class Bridge {
     expect(try await stream.next(timeout: .seconds(30)), 1)
     try await dictionary.set(2, key: "a")
     expect(dictionary.contents["a"], 2)
+    let seat = try await presence.hold(3, key: "a")
+    expect(presence.contents["a"], 3)
+    seat.cancel()
     await connection.close()
     do { try emitter.send(3, key: "a") } catch let thrown as NATSError { error = thrown }
     kind = error?.kind
