@@ -50,11 +50,11 @@ enum Catalogue {
   }
 
   private static var notifications: [Scenario] {
-    [1, 10, 100].map { Scenario("fan-out-\($0)", .class, Shape(observers: $0), isQuick: true) }
-      + [1, 10].map {
-        Scenario("side-tables-\($0)", .class, Shape(observers: $0, hasSideTables: true), isQuick: $0 == 10)
-      }
-      + [
+    let groups: [[Scenario]] = [
+      [1, 10, 100].map { Scenario("fan-out-\($0)", .class, Shape(observers: $0), isQuick: true) },
+      [
+        Scenario("side-tables-1", .class, Shape(hasSideTables: true)),
+        Scenario("side-tables-10", .class, Shape(observers: 10, hasSideTables: true), isQuick: true),
         Scenario("int-keys-1k", .class, Shape(keys: 1000), isQuick: true),
         Scenario("string-keys-1k", .class, Shape(keys: 1000, keyKind: .string), isQuick: true),
         Scenario("int-keys-1M", .class, Shape(keys: 1_000_000)),
@@ -64,12 +64,14 @@ enum Catalogue {
           shape: Shape(observers: 5), library: Notifying.mixedProtocols,
           // By hand, each protocol has a list of its own.
           baselines: [.lock: HandWrittenLock.weakObservers]),
-      ]
-      + [1, 10, 100].map { Scenario("emitter-fan-out-\($0)", .emitter, Shape(observers: $0), isQuick: true) }
-      + [
+      ],
+      [1, 10, 100].map { Scenario("emitter-fan-out-\($0)", .emitter, Shape(observers: $0), isQuick: true) },
+      [
         Scenario("emitter-int-keys-1k", .emitter, Shape(keys: 1000), isQuick: true),
         Scenario("emitter-int-keys-1M", .emitter, Shape(keys: 1_000_000)),
-      ]
+      ],
+    ]
+    return Array(groups.joined())
   }
 
   private static var keyKinds: [Scenario] {
