@@ -46,7 +46,7 @@
         #expect(lostQuorum.value.isEmpty)
       }
 
-      /// It takes about a minute and a half, so `scripts/test --nats` alone asks for it.
+      /// It takes half a minute, so only `scripts/test --nats-cluster` asks for it.
       @Test(.enabled(if: ProcessInfo.processInfo.environment["OBSERVABLE_CLUSTER_RUN"] != nil))
       func nothingAcknowledgedIsLostUnderKillsAndAPartition() async throws {
         let (cluster, stored) = (try await Cluster(), Log<String>())
