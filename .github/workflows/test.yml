@@ -23,7 +23,7 @@ jobs:
       - run: scripts/test
       # On arm64 hardware, the stress run meets reorderings that no emulator makes.
       - run: scripts/test --release --without-membarrier --stress 120
-      - run: scripts/test --without-ck --nats
+      - run: scripts/test --without-ck --nats-suite --nats-cluster --nats-examples
 
   macos:
     runs-on: macos-26
