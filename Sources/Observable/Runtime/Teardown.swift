@@ -33,7 +33,7 @@ final class Teardown {
 
   @inline(never)
   private func releasePostponed() {
-    while let garbage = postponed.popLast() { extendLifetime(garbage) }
-    postponed = []
+    // Swift 6.2 destroys what `popLast` returns in its old place, where a deinit may be postponing more.
+    while !postponed.isEmpty { extendLifetime(exchange(&postponed, with: [])) }
   }
 }
