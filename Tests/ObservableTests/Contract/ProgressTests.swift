@@ -65,10 +65,10 @@ struct ProgressTests {
         source.withKeyedObservers(key: "short") { (_, listener: any Listener) in listener.heard(first + second) }
         source.withKeyedObservers(key: Topic.news) { (_, listener: any Listener) in listener.heard(first + second) }
       }
-      #if DEBUG
+      #if DEBUG || compiler(<6.3)
         #expect(count == 4)
       #else
-        #expect(count == 0)  // The optimiser makes the closure's box only for a queued observer.
+        #expect(count == 0)  // Swift 6.3's optimiser makes the closure's box only for a queued observer.
       #endif
       #expect(heard.value == 8)
       extendLifetime(ear)

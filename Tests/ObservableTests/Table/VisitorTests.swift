@@ -31,15 +31,10 @@
       await #expect(processExitsWith: .success) {
         let (gate, released) = (Gate(), Locked(0))
         let emitters = (0..<130).map { _ in Emitter<Int>() }
-        let tokens = emitters.map { emitter in
-          emitter.subscribe { [witness = OnRelease { released.increment() }] _ in
-            gate.pass()
-            witness.touch()
-          }
-        }
+        for emitter in emitters { emitter.subscribe { _ in gate.pass() }.detach() }
         let workers = emitters.map { emitter in Worker { emitter.send(1) } }
         for _ in workers { gate.waitForArrival() }
-        for token in tokens { token.cancel() }
+        for emitter in emitters { emitter.subscribers.table.holdDuringWalks(OnRelease { released.increment() }) }
         #expect(released.value == 0)
         for _ in workers { gate.open() }
         #expect(eventually { released.value == 130 })
