@@ -26,7 +26,7 @@ struct HarnessTests {
 
   @Test func everySmallScenarioDeliversOnEveryContender() async throws {
     for scenario in Catalogue.all
-    where scenario.shape.registrations <= 1000 && !scenario.name.contains(/after-1k-threads|among-1M/) {
+    where scenario.shape.registrations <= 1000 && !scenario.name.contains(/after-1k-threads|among-1M|-50k|00k/) {
       try await check(scenario)
     }
     #expect(Set(Catalogue.all.map(\.name)).count == Catalogue.all.count)

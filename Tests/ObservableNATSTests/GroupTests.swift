@@ -82,7 +82,7 @@
         let shares = try [pair.here, pair.there].map { try $0.numbers.events(key: "a", group: "g").log() }
         try await pair.stopServer()
         try pair.server.start()
-        try await pair.there.flush()
+        for connection in [pair.here, pair.there] { try await connection.flush() }
         for job in 0..<500 { try pair.here.numbers.send(job, key: "a") }
         for connection in [pair.here, pair.there] { await connection.close() }
         #expect(shares.flatMap(\.value).sorted() == Array(0..<500) && shares.allSatisfy { !$0.value.isEmpty })
