@@ -89,10 +89,11 @@ enum Graphs {
       name: "derived-\(name)", summary: "set an ObservableValue behind \(summary)", expectedSum: sum,
       library: { backend, _, _ in
         let (left, right, tally) = (ObservableValue(0, backend: backend), ObservableValue(1, backend: backend), Tally())
-        for value in graph(left.readOnly, right.readOnly) { value.events.subscribe { tally.add($0) }.detach() }
+        let tokens = graph(left.readOnly, right.readOnly).map { $0.events.subscribe { tally.add($0) } }
         return Values.workload(tally) {
           left.value = $0
           extendLifetime(right)
+          extendLifetime(tokens)
         }
       }, baselines: [.lock: { _, _ in byHand() }])
   }

@@ -252,6 +252,7 @@ struct WaitTests {
     await gate.waitForArrivals()
     gate.open()
     #expect(await waits.value[0].value == [0])
+    emitter.finish()  // Its handler holds it.
     extendLifetime(desk)
   }
 
