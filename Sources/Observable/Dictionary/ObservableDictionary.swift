@@ -94,7 +94,7 @@ public final class ObservableDictionary<Key: Hashable & Sendable, Value: Sendabl
   }
 
   /// From now on, each subscription to it or to what is derived from it keeps `feed` alive. Call it before any is made.
-  package func letSubscriptionsKeep(_ feed: AnyObject) { store.setFeed(feed) }
+  package func letSubscriptionsKeep(_ feed: AnyObject) { store.node.feed = Feed(feed) }
 }
 
 /// The members of ``ReadOnlyDictionary``.

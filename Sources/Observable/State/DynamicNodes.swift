@@ -99,7 +99,7 @@ final class ComputedRun {
 
   private init(_ node: Node, in scope: any Scope) { (self.node, self.scope) = (node, scope) }
 
-  private static var depth: Int { Nesting.depth + Writer.current.with(\.jobDepth) }
+  private static var depth: Int { Nesting.depth + Writer.current.with { $0.jobDepth } }
 
   @inlinable @inline(__always)
   static var current: ComputedRun? { _slowPath(wasEverUsed.load(ordering: .relaxed)) ? inSlot : nil }
@@ -132,14 +132,28 @@ final class ComputedRun {
 
   /// The caller keeps the node's stores alive.
   @inlinable @inline(__always)
-  func read<Value>(_ node: ValueNode<Value>) -> Value { ValueNode<Value>.result(of: Borrowed(upToDate(node))) }
+  func read<Value>(_ node: ValueNode<Value>) -> Value { ValueNode<Value>.result(of: upToDate(node)) }
 
   @usableFromInline
-  func upToDate(_ original: Node) -> Node {
+  func upToDate(_ original: Node) -> Borrowed<Node> {
+    // Mostly it is the input that the last run read next, and needs no pull.
+    guard index == nil, fallback == nil, node.barrier == 0, isNext(original), !original.isStale else {
+      return Borrowed(findAndPull(original))
+    }
+    (repeatedCount, node.newestInput) = (repeatedCount + 1, max(node.newestInput, original.changedAt))
+    return Borrowed(original)
+  }
+
+  private func isNext(_ input: Node) -> Bool {
+    repeatedCount < node.inputs.count && node.inputs[repeatedCount] == Borrowed(input)
+  }
+
+  @inline(never)
+  private func findAndPull(_ original: Node) -> Node {
     Self.with(nil) {
       let input = scope.resolve(original)
       note(input)
-      if fallback == nil, node.mayGoOn(in: scope), input.pullOutOfLine(in: scope) == .isCurrent {
+      if fallback == nil, node.mayGoOn(in: scope), input.pull(in: scope) == .isCurrent {
         node.newestInput = max(node.newestInput, input.changedAt)
         return input
       }
@@ -150,7 +164,7 @@ final class ComputedRun {
 
   private func note(_ input: Node) {
     if index == nil {
-      if repeatedCount < node.inputs.count, node.inputs[repeatedCount] == Borrowed(input) {
+      if isNext(input) {
         repeatedCount += 1
         return
       }

@@ -10,7 +10,7 @@ extension Graph {
     let work = Job.Work.locked { queue in
       let graph = unsafeDowncast(queue, to: Graph.self)
       graph.begin(about: node, batch: batch, apply)
-      graph.stepAndRelock {}.unlockAndTidy()
+      graph.step(after: {}, then: { $0.unlockAndTidy() })
     }
     let job = Job(work, batch: batch, stamp: stamp, subject: node)
     post(job, kind, by: Writer.current)
@@ -52,19 +52,20 @@ extension Graph {
   @usableFromInline
   func runOneStep(by writer: Borrowed<Writer>, after first: () -> Void) {
     (runner, isRunnerOnAChore) = (writer, false)
-    let graph = stepAndRelock(after: first)
-    if _fastPath(graph.backlog == nil) {
-      graph.runner = nil
-    } else {
-      graph.leave(writer)
-      writer.with { $0.settleLater(graph, .join) }
+    step(after: first) { graph in
+      if _fastPath(graph.backlog == nil) {
+        graph.runner = nil
+      } else {
+        graph.leave(writer)
+        writer.with { $0.settleLater(graph, .join) }
+      }
+      graph.unlockAndTidy()
     }
-    graph.unlockAndTidy()
   }
 
-  /// Calls `first`, and then sees to the nodes that are due, unless a batch has more to come. Returns the graph, locked.
+  /// Calls `first`, and then sees to the nodes that are due, unless a batch has more to come. `last` gets the graph, locked.
   @inline(__always)
-  private func stepAndRelock(after first: () -> Void) -> Graph {
+  private func step(after first: () -> Void, then last: (Graph) -> Void) {
     var nodes: ContiguousArray<Borrowed<Node>> = []
     if _fastPath(backlog == nil) || !isInTheMiddleOfABatch { swap(&nodes, &due) }
     lock.unlock()
@@ -77,9 +78,12 @@ extension Graph {
       nodes[index].with { if $0.order > 0 { $0.attend() } }
       index &+= 1
     }
-    let graph = lockCurrentGraph()
-    graph.endStep(&nodes)
-    return graph
+    lock.lock()
+    (successor.isMade ? Borrowed(unsafeDowncast(relockSuccessor(), to: Graph.self)) : Borrowed(self)).with {
+      $0.endStep(&nodes)
+      last($0)
+    }
+    extendLifetime(self)  // It keeps its successors.
   }
 
   private var isInTheMiddleOfABatch: Bool { backlog?.jobs.first.map { $0.stamp < quietUntil } ?? false }

@@ -124,14 +124,16 @@ extension Node {
   /// Returns `nil` if it is not live.
   @usableFromInline
   final func lockGraph() -> Graph? {
-    // Trying a lock keeps to no order, and spares a second look.
+    // Trying a lock keeps to no order, and spares a second look. With that lock, the node stays there and keeps the graph.
     homeLock.lock()
-    let locked = home?.lock.tryLock() == true ? home : nil
+    let home = home.map(Borrowed.init)
+    let isLocked = home?.with { $0.tryLockIfCurrent() }
     homeLock.unlock()
-    if let graph = locked {
-      if _fastPath(!graph.successor.isMade) { return unsafeDowncast(graph, to: Graph.self) }
-      graph.lock.unlock()
-    }
+    return isLocked == false ? lockGraphSlowly() : home?.with { unsafeDowncast($0, to: Graph.self) }
+  }
+
+  @inline(never)
+  private func lockGraphSlowly() -> Graph? {
     while let graph {
       graph.lock.lock()
       if !graph.successor.isMade, homeLock.withLock({ home === graph }) { return graph }

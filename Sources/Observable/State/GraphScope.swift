@@ -93,7 +93,7 @@ extension Node {
     guard !graph.isIdle, graph.hasNoChangeToCome else { return graph.lock.unlock() }
     membership.pinCount += 1
     graph.lock.unlock()
-    let outcome = pullOutOfLine(in: GraphScope.forReads)
+    let outcome = pull(in: GraphScope.forReads)
     graph = graph.lockCurrentGraph()
     if outcome == .isCurrent { read(graph) }
     graph.unpin(self)

@@ -69,10 +69,12 @@ class Node: @unchecked Sendable {
   /// What that was when it was last computed.
   @exclusivity(unchecked) final var computedAt: Int = -1
 
-  /// Shortcuts for a node that has just one, since looking into an array doubles the time for each step. They save a third of
-  /// `derived-chain-10` and a quarter of `derived-maps-100`. A node whose inputs can change never has the first.
+  /// Shortcuts past the arrays, for a node with one or two inputs that never change, and for one with a single output.
+  /// They pay in `derived-chain-10` and `derived-diamonds-10`.
   @usableFromInline
-  let soleInput: Borrowed<Node>?
+  let firstInput: Borrowed<Node>?
+  @usableFromInline
+  let secondInput: Borrowed<Node>?
   @exclusivity(unchecked) final var soleOutput: Borrowed<Node>?
 
   /// Nodes that are due are seen to in this order. With 0, there is nothing to see to.
@@ -92,6 +94,9 @@ class Node: @unchecked Sendable {
   /// How often it has become live.
   @exclusivity(unchecked) final var adoptionCount: Int = 0
 
+  /// Only a store's own node can have one. It is set before anyone subscribes.
+  @exclusivity(unchecked) final var feed: Feed?
+
   /// Guards `home`, and is taken after any other lock.
   let homeLock: Lock = Lock()
   /// Its graph, or one that has been merged into that. Absent unless it is live.
@@ -104,7 +109,8 @@ class Node: @unchecked Sendable {
   @usableFromInline
   init(_ kind: Kind, declared: [Node] = [], order: Int = 0, compute: @escaping Computation = { _ in true }) {
     (self.kind, isLeaf, isHub, self.order) = (kind, kind == .leaf, kind == .hub, order)
-    soleInput = declared.count == 1 && kind != .leaf && kind != .flatMap ? Borrowed(declared[0]) : nil
+    let fixed = declared.count <= 2 && kind != .leaf && kind != .flatMap ? declared : []
+    (firstInput, secondInput) = (fixed.first.map(Borrowed.init), fixed.dropFirst().first.map(Borrowed.init))
     recipe = Recipe(declared: declared, computation: compute)
   }
 
@@ -153,12 +159,6 @@ class Node: @unchecked Sendable {
   /// what to do after the lock.
   func useDidChange(isWanted: Bool) -> (() -> Void)? { feed?.keep(isWanted) }
 
-  /// That of a store's own node.
-  var feed: Feed? {
-    get { nil }
-    set {}
-  }
-
   /// The owners of the subscriptions that end here.
   var owned: [(owner: ObjectIdentifier, subscriber: AnyObject)] { [] }
 
@@ -197,9 +197,40 @@ class Node: @unchecked Sendable {
   final func pull(in scope: @autoclosure () -> any Scope, isProbe: Bool = false) -> Outcome {
     guard isStale else { return .isCurrent }
     guard enter(from: nil, isBehindAFilter: !isProbe, in: scope()) else { return .mustWait }
-    var next = isProbe ? Borrowed(self) : pullLine()
-    if next == nil { return .isCurrent }
-    let scope = scope()
+    guard let next = isProbe ? Borrowed(self) : pullByShortcuts() else { return .isCurrent }
+    return Self.takeSteps(from: next, in: scope())
+  }
+
+  /// The same steps for as long as there is nothing to decide on the way. Returns where to go on, if that ends early.
+  @inline(__always)
+  private func pullByShortcuts() -> Borrowed<Node>? {
+    var node = Borrowed(self)
+    while let first = node.with({ $0.firstInput }) {
+      let input = first.with { $0.isStale } ? first : node.with { $0.secondInput } ?? first
+      if input.with({ $0.isStale }) {
+        guard input.with({ $0.cursor < 0 }) else { break }
+        input.with { ($0.link, $0.cursor, $0.isBehindAFilter) = (node, 0, true) }
+        node = input
+        continue
+      }
+      var newest = max(first.with { $0.changedAt }, input.with { $0.changedAt })
+      repeat {
+        let puller = node.with {
+          $0.newestInput = newest
+          $0.computeIfDue()
+          ($0.isStale, $0.cursor, newest) = (false, -1, $0.changedAt)
+          return $0.link
+        }
+        guard let puller else { return nil }
+        node = puller
+      } while node.with({ $0.secondInput == nil })
+    }
+    return node
+  }
+
+  @inline(never)
+  private static func takeSteps(from first: Borrowed<Node>, in scope: any Scope) -> Outcome {
+    var next = Optional(first)
     while let current = next {
       let outcome = current.with { $0.step(in: scope, next: &next) }
       guard outcome == .isCurrent else {
@@ -210,37 +241,12 @@ class Node: @unchecked Sendable {
     return .isCurrent
   }
 
-  /// The same steps for a line of sole inputs, with nothing to decide on the way. Returns where to go on, if it begins with a
-  /// node that is stale.
-  @inline(__always)
-  private func pullLine() -> Borrowed<Node>? {
-    var first = Borrowed(self)
-    while true {
-      guard let input = first.with({ $0.soleInput }), input.with({ $0.cursor < 0 }) else { return first }
-      guard input.with({ $0.isStale }) else { break }
-      input.with { ($0.link, $0.cursor, $0.isBehindAFilter) = (first, 0, true) }
-      first = input
-    }
-    var (next, newest): (Borrowed<Node>?, Int) = (first, first.with { $0.soleInput!.with { $0.changedAt } })
-    while let current = next {
-      current.with { node in
-        node.newestInput = newest
-        node.computeIfDue()
-        (node.isStale, node.cursor, next, newest) = (false, -1, node.link, node.changedAt)
-      }
-    }
-    return nil
-  }
-
   @inline(__always)
   private func computeIfDue() {
     guard newestInput > computedAt else { return }
     if kind == .end || recipe.compute(Borrowed(self)) { changedAt = newestInput }
     computedAt = newestInput
   }
-
-  @inline(never)
-  final func pullOutOfLine(in scope: any Scope) -> Outcome { pull(in: scope) }
 
   @inline(__always)
   private func enter(from puller: Borrowed<Node>?, isBehindAFilter: Bool, in scope: @autoclosure () -> any Scope)
@@ -374,7 +380,7 @@ class ValueNode<Value>: Node, @unchecked Sendable {
 
   @inlinable @inline(__always)
   static func input(_ slot: Int, of node: Borrowed<Node>) -> Value {
-    result(of: node.with { $0.soleInput ?? $0.inputs[slot] })
+    result(of: node.with { (slot == 0 ? $0.firstInput : slot == 1 ? $0.secondInput : nil) ?? $0.inputs[slot] })
   }
 
   /// For a computation: its result so far.

@@ -23,7 +23,7 @@ final class Snapshot: Scope {
     defer { nested.end() }
     while true {
       let copy = resolve(node)
-      if copy.pullOutOfLine(in: self) == .isCurrent { return copy }
+      if copy.pull(in: self) == .isCurrent { return copy }
     }
   }
 

@@ -36,12 +36,11 @@ extension Store {
     if let graph {
       graph.latest = max(graph.latest, stamp)
       apply(graph)
-    }
-    lock.unlock()
-    writer.with {
-      $0.run(generation: generation) {
-        if let graph { graph.runOneStep(by: writer) { if hasSubscribers { send() } } } else if hasSubscribers { send() }
-      }
+      lock.unlock()
+      writer.with { $0.run(generation: generation) { graph.runOneStep(by: writer) { if hasSubscribers { send() } } } }
+    } else {
+      lock.unlock()
+      if hasSubscribers { writer.with { $0.run(generation: generation, send) } }
     }
     if hasSubscribers {
       lock.lock()

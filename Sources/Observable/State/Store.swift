@@ -21,8 +21,6 @@ class Store: SerialQueue, @unchecked Sendable {
   /// What derived values stand on. It does not keep the store.
   @usableFromInline
   let lazyNode: LazyReference<Node> = LazyReference()
-  /// It is set before anyone subscribes.
-  @exclusivity(unchecked) private(set) final var feed: Feed?
 
   // The lock guards these. No code of the client's runs under it, but for a key's hashing and comparing.
   @usableFromInline @exclusivity(unchecked)
@@ -58,10 +56,7 @@ class Store: SerialQueue, @unchecked Sendable {
   @usableFromInline
   final var node: Node { lazyNode.value(orMake: makeNode) }
 
-  final func setFeed(_ object: AnyObject) {
-    feed = Feed(object)
-    node.feed = feed
-  }
+  final var feed: Feed? { lazyNode.withValue { $0.feed } }
 
   // MARK: Locking
 
@@ -174,7 +169,6 @@ class Store: SerialQueue, @unchecked Sendable {
 class LeafNode<Value>: ValueNode<Value>, @unchecked Sendable {
   private let weakStore: Weak
   private let read: (Store, _ frozen: AnyObject?) -> Value
-  private var ownFeed: Feed?
 
   /// A store's own node has no parent. Its others have that as their one input, which keeps them all in one graph.
   @usableFromInline
@@ -185,11 +179,6 @@ class LeafNode<Value>: ValueNode<Value>, @unchecked Sendable {
   }
 
   override var source: AnyObject? { weakStore.object }
-
-  override var feed: Feed? {
-    get { ownFeed }
-    set { ownFeed = newValue }
-  }
 
   override func makeCopy() -> Node { LeafNode(of: nil, read: read) }
 

@@ -79,7 +79,7 @@ final class ViewNode<Value>: ValueNode<Value>, @unchecked Sendable {
 
   override func attend() {
     guard isStale, value != nil, withGraph({ _ in membership.userCount > 0 }) else { return }
-    if pullOutOfLine(in: GraphScope.forSteps) == .mustWait { withGraph { _ = $0.post(about: self, .chore) { _ in } } }
+    if pull(in: GraphScope.forSteps) == .mustWait { withGraph { _ = $0.post(about: self, .chore) { _ in } } }
   }
 }
 

@@ -70,6 +70,14 @@ class SerialQueue: @unchecked Sendable {
     return successor.value!.lockCurrent()
   }
 
+  @inline(__always)
+  final func tryLockIfCurrent() -> Bool {
+    guard lock.tryLock() else { return false }
+    if _fastPath(!successor.isMade) { return true }
+    lock.unlock()
+    return false
+  }
+
   // MARK: Bringing a job
 
   /// Calls `now`, or else posts what `later` makes, which is to do the same. So only a job that waits allocates.

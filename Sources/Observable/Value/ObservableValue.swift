@@ -163,7 +163,7 @@ public final class ObservableValue<Value>: ObservableProtocol {
   }
 
   /// From now on, each subscription to it or to what is derived from it keeps `feed` alive. Call it before any is made.
-  package func letSubscriptionsKeep(_ feed: AnyObject) { store.setFeed(feed) }
+  package func letSubscriptionsKeep(_ feed: AnyObject) { store.node.feed = Feed(feed) }
 }
 
 extension ObservableValue where Value: Equatable {
