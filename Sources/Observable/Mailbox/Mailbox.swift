@@ -260,16 +260,20 @@ class Mailbox<Value: Sendable>: Subscription, @unchecked Sendable {
     (room, roomUnderPressure) = isClosed || isIdle ? (0, 0) : (bound - outbox.count, highWaterMark - outbox.count)
     outLock.unlock()
     inLock.unlock()
-    if let reached { for latch in reached { latch.open() } }
+    if let reached {
+      for latch in reached.latches { latch.open() }
+      extendLifetime(reached.charges)
+    }
     if retires { retire() }
   }
 
   @usableFromInline
-  final func removeReachedMilestonesUnderLocks() -> [Latch] {
-    while let first = charges.first, first.number <= outbox.position { _ = charges.popFirst() }
+  final func removeReachedMilestonesUnderLocks() -> (latches: [Latch], charges: [AnyObject]) {
+    var spent: [AnyObject] = []
+    while let first = charges.first, first.number <= outbox.position { spent.append(charges.popFirst()!.charge) }
     defer { outbox.nextMilestone = min(takenMilestones.next, handledMilestones.next, charges.first?.number ?? .max) }
-    return takenMilestones.remove(through: isClosed ? .max : outbox.position)
-      + handledMilestones.remove(through: outbox.handledCount)
+    let taken = takenMilestones.remove(through: isClosed ? .max : outbox.position)
+    return (taken + handledMilestones.remove(through: outbox.handledCount), spent)
   }
 
   @inlinable @inline(__always)

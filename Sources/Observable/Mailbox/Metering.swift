@@ -4,7 +4,7 @@ import Synchronization
 package protocol MemoryMeter: AnyObject {
   /// Stands for the value that is being sent. Each mailbox keeps it while the value waits there.
   ///
-  /// It is asked for and released under a mailbox's locks, so neither may block or run a handler.
+  /// It is asked for under a mailbox's locks, so that may not block or run a handler. It is released after them.
   var charge: AnyObject { get }
 }
 

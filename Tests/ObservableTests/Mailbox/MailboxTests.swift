@@ -34,6 +34,21 @@ enum Place: CaseIterable, Sendable {
 struct MailboxTests {
   @TaskLocal static var mark = 0
 
+  /// Promise: No lock is held.
+  @Test func aChargeIsReleasedWhenItsValueLeavesAndMayUseTheMailbox() async throws {
+    final class Meter: MemoryMeter {
+      let (stream, seen) = (Locked<ObserverStream<Int>?>(nil), Log<Int?>())
+      var charge: AnyObject { OnRelease { [stream, seen] in seen.add(stream.value?.pendingCount) } }
+    }
+    let (emitter, meter) = (Emitter<Int>(), Meter())
+    let stream = emitter.values()
+    meter.stream.value = stream
+    Metering.run(with: meter) { for value in 1...2 { emitter.send(value) } }
+    #expect(meter.seen.value == [])
+    for value in 1...2 { #expect(try await stream.next(timeout: .zero) == value) }
+    #expect(meter.seen.value == [1, 0])
+  }
+
   /// Promise: One at a time.
   @Test(arguments: Backend.available, Place.allCases)
   func valuesArriveInOrderOneAtATime(_ backend: Backend, place: Place) async {
