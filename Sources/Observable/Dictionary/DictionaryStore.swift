@@ -66,10 +66,6 @@ final class DictionaryStore<Key: Hashable & Sendable, Value: Sendable>: Store, @
     return body()
   }
 
-  /// It shares no storage, so the next write need not copy.
-  @inlinable
-  func copyUnderLock() -> [Key: Value] { contents.mapValues { $0 } }
-
   /// The dictionary as it was, told by what has changed since. A copy would cost a reader, or the next writer, linear time.
   @usableFromInline
   final class UndoLog {

@@ -66,7 +66,7 @@ extension ObservableDictionary {
     ///
     /// - Complexity: O(*n*).
     public var snapshot: [Key: Value] {
-      var contents = store.lock.withLock { store.copyUnderLock() }
+      var contents = store.lock.withLock { store.contents }
       log.changes.apply(to: &contents)
       return contents
     }

@@ -62,7 +62,7 @@ public struct ReadOnlyDictionary<Key: Hashable & Sendable, Value: Sendable>: Sen
   @inlinable
   public var snapshot: [Key: Value] {
     switch base {
-    case .store(let store): store.readContents { $0.mapValues { $0 } }
+    case .store(let store): store.readContents { $0.mapValues { $0 } }  // A copy, so that no write has to make one.
     case .view(let view): view.contents
     }
   }
