@@ -223,9 +223,10 @@ struct EventsTests {
     let (source, other, unrelated) = (
       KeyedEmitter<String, Int>(backend: backend), Emitter<Int>(backend: backend), Emitter<Int>()
     )
-    let (owner, log) = (Ear(), Log<String>())
+    let (owner, stranger, log) = (Ear(), Ear(), Log<String>())
     source.subscribeOnMain(owner, key: "in") { _, _ in log.add("in") }
     source.subscribeOnMain(key: "out") { _ in log.add("same source") }.detach()
+    source.subscribeOnMain(stranger, key: "out") { _, _ in log.add("other owner") }
     other.subscribeOnMain(owner) { _, _ in log.add("same owner") }
     unrelated.subscribeOnMain { _ in log.add("unrelated") }.detach()
     onThreads(1) { @Sendable _ in source.send(0, key: "in") }
@@ -234,8 +235,8 @@ struct EventsTests {
     unrelated.send(0)
     await mainActorCatchesUp()
     other.send(0)
-    #expect(log.value == ["unrelated", "in", "same source", "same owner", "same owner"])
-    extendLifetime(owner)
+    #expect(log.value == ["unrelated", "in", "same source", "other owner", "same owner", "same owner"])
+    extendLifetime((owner, stranger))
   }
 
   @Test(arguments: Backend.available)

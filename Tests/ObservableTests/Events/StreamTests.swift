@@ -76,6 +76,18 @@ struct StreamTests {
     extendLifetime(stream)
   }
 
+  @MainActor @Test func aReaderThatIsCancelledAsItsValueComesGetsThatAndUnregisters() async throws {
+    let emitter = Emitter<Int>()
+    let stream = emitter.values()
+    let consumer = Task { try await stream.next(timeout: .seconds(600)) }
+    await mainActorCatchesUp()
+    emitter.send(1)
+    consumer.cancel()
+    #expect(try await consumer.value == 1)
+    #expect(emitter.observerCount == 0)
+    extendLifetime(stream)
+  }
+
   @Test(arguments: Backend.available)
   func severalKeysMakeOneOrderedStream(_ backend: Backend) async {
     let emitter = KeyedEmitter<String, Int>(backend: backend)

@@ -112,11 +112,11 @@ struct ActorPoolTests {
 
   @Test func aFewTasksServeManyActors() async {
     await #expect(processExitsWith: .success) {
-      let (emitter, desks, tasks) = (Emitter<Int>(), (0..<1000).map { _ in Desk() }, Locked(Set<Int>()))
+      // The tasks are kept, or a new one would get the address of one that has ended.
+      let (emitter, desks, tasks) = (Emitter<Int>(), (0..<1000).map { _ in Desk() }, Locked(Set<UnsafeCurrentTask?>()))
       for desk in desks {
         emitter.events.subscribe(on: desk) { _, _ in
-          let task = withUnsafeCurrentTask { $0.hashValue }
-          tasks.with { _ = $0.insert(task) }
+          withUnsafeCurrentTask { task in tasks.with { _ = $0.insert(task) } }
         }
       }
       emitter.send(0)

@@ -29,6 +29,7 @@ struct OneMomentTests {
     let token = followed.events.subscribe { _ in }
     whileBusy(order) {
       for box in [order, invoice] { box.value = 2 }
+      #expect(followed.value == 2)
       #expect(followed.combined(with: invoice) { [$0, $1] }.value == [2, 2])
     }
     token.cancel()
