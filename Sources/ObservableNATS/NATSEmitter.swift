@@ -85,8 +85,8 @@
     /// One key's values, shared among the members of a NATS queue group. Each subscription is a member, and each value goes to
     /// one member, in any process. Values from this connection come through the server too.
     ///
-    /// Values that are on their way to a member still arrive after its token's `finish()` or the connection's `close()`. A
-    /// cancel drops them.
+    /// After its token's `finish()` or the connection's `close()`, a member still gets the values that are on their way to it,
+    /// and its share of what this connection has sent. A cancel drops them.
     ///
     /// - Parameters:
     ///   - key: The key.

@@ -42,6 +42,27 @@
 
       enum Leaving: CaseIterable { case finishing, closing, cancelling }
 
+      @Test(arguments: [Leaving.finishing, .closing])
+      func aMemberThatLeavesGetsWhatItsConnectionSentBefore(leaving: Leaving) async throws {
+        let server = try Server()
+        for round in 0..<20 {
+          let (connection, jobs) = (try await server.connect(), Log<Int>())
+          let numbers = try connection.numbers
+          let token = numbers.events(key: "a", group: "g").subscribe { jobs.add($0) }
+          if round.isMultiple(of: 2) { try await connection.flush() }
+          for job in 0..<500 { try numbers.send(job, key: "a") }
+          if leaving == .finishing {
+            token.finish()
+            await token.drain()
+          } else {
+            await connection.close()
+          }
+          try #require(jobs.value.count == 500)
+          await connection.close()
+          extendLifetime(token)
+        }
+      }
+
       @Test(arguments: Leaving.allCases)
       func aMemberThatLeavesUnderAFloodLosesNoJobUnreported(leaving: Leaving) async throws {
         let (pair, isDone, sent) = (try await Pair(), Locked(false), Locked(0))

@@ -230,11 +230,8 @@
       if let loss = link.loss { throw loss }
       let client = link.client
       takeFlush()
-      // In this order, so that a subscription reaches the server before what was sent after it.
-      if case let batch = sendBuffer.take(), !batch.spans.isEmpty { backlog.append((batch, 0)) }
-      try updateSubscriptions(of: link)
-      let (isAwaited, hasMessages) = (isLast || !flushes.isEmpty || client.flushDue <= .now(), !backlog.isEmpty)
-      try publish(to: client)
+      let hasMessages = try subscribeSendAndWithdraw(on: link)
+      let isAwaited = isLast || !flushes.isEmpty || client.flushDue <= .now()
       guard try requests.write(to: client) || isAwaited || hasMessages else { return }
       do {
         // Unasked, this sends a lone message at once, which the C client would hold back for a millisecond. In a stream,
@@ -249,16 +246,22 @@
       }
     }
 
-    private func updateSubscriptions(of link: ServerLink) throws(NATSError) {
+    /// A subscription must reach the server before what was sent after it, and a withdrawal after what was sent before it. So
+    /// the three are taken up in the reverse of the order in which they go out. Returns whether there were messages.
+    private func subscribeSendAndWithdraw(on link: ServerLink) throws(NATSError) -> Bool {
       let (leavers, withdrawsAll, holds) = orders.withLock {
         (exchange(&$0.leavers, with: []), exchange(&$0.withdrawsAll, with: false), exchange(&$0.holds, with: []) ?? [])
       }
       defer { extendLifetime(holds) }
+      if case let batch = sendBuffer.take(), !batch.spans.isEmpty { backlog.append((batch, 0)) }
       let (added, removed) = interests.update(everything: !flushes.isEmpty || withdrawsAll || !leavers.isEmpty)
       let withdrawn = withdrawsAll ? interests.withdrawAll() : Array(Set(leavers))
       try link.unsubscribe(removed)
       try link.subscribe(added)
+      let hasMessages = !backlog.isEmpty
+      try publish(to: link.client)
       try link.unsubscribe(withdrawn, handingOver: true)
+      return hasMessages
     }
 
     private func takeFlush() {

@@ -29,6 +29,8 @@
     func unsubscribe(_ routes: [String], handingOver: Bool = false) throws(NATSError) {
       let (subjects, members) = Self.sort(routes)
       if !members.isEmpty, let groupClient {
+        // When the server answers, it has given the members their share of what the main connection sent.
+        if handingOver, client.hasMessagesInFlight { try client.flush(timeout: client.options.timeout) }
         try groupClient.drain(members)
         try groupClient.flush(timeout: client.options.timeout)
       }
