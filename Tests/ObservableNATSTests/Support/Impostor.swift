@@ -12,17 +12,9 @@
 
     /// It can take a stopped server's port.
     init(port: Int = 0, lastByte: UInt32 = 1) throws {
-      socket = .loopback(port: port, lastByte: lastByte) { socket, address, size in
-        var on: Int32 = 1
-        setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, 4)
-        return bind(socket, address, size) | listen(socket, 16)
-      }
-      var (address, size) = (sockaddr_in(), socklen_t(MemoryLayout<sockaddr_in>.size))
-      let status = withUnsafeMutableBytes(of: &address) { [socket] in
-        getsockname(socket.fileDescriptor, $0.baseAddress!.assumingMemoryBound(to: sockaddr.self), &size)
-      }
-      try #require(status == 0)
-      self.port = Int(address.sin_port.bigEndian)
+      let reserved = try ReservedPort(port, lastByte: lastByte)
+      (socket, self.port) = (reserved.socket, reserved.number)
+      try #require(listen(socket.fileDescriptor, 16) == 0)
     }
 
     func accept() throws -> FileHandle {

@@ -82,16 +82,17 @@
   /// Three servers with JetStream and a bucket `stock` on all of them. Their routes go through relays.
   final class Cluster: Sendable {
     let servers: [Server]
+    private let ports: [ReservedPort]
     private let relays: [Relay]
     private let configurations: [String]
 
     init() async throws {
-      let ports = try (0..<3).map { _ in try Impostor() }.map(\.port)
-      let relays = try ports.map { try Relay(to: $0) }
-      self.relays = relays
+      let ports = try (0..<3).map { _ in try ReservedPort() }
+      let relays = try ports.map { try Relay(to: $0.number) }
+      (self.ports, self.relays) = (ports, relays)
       configurations = (0..<3).map { index in
         let routes = relays.indices.filter { $0 != index }.map { "\"\(relays[$0].url)\"" }.joined(separator: ",")
-        let addresses = "listen: \"127.0.0.1:\(ports[index])\", advertise: \"127.0.0.1:\(relays[index].port)\""
+        let addresses = "listen: \"127.0.0.1:\(ports[index].number)\", advertise: \"127.0.0.1:\(relays[index].port)\""
         return "server_name: s\(index)\ncluster { name: test, \(addresses), routes: [\(routes)] }\n\(Server.jetStream)"
       }
       servers = try configurations.map { try Server($0) }

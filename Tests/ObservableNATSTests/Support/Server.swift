@@ -4,29 +4,32 @@
   import TestSupport
   import Testing
 
-  /// A real nats-server on the loopback address, on ports of its own choice.
+  /// A real nats-server on the loopback address.
   final class Server: @unchecked Sendable {
     /// A line of configuration. The store is in the server's folder, and outlives a stop.
     static let jetStream = "jetstream { store_dir: \"FOLDER\" }\n"
 
     private let folder: Folder
+    private let clientPort: ReservedPort
     private var child: Child?
     private var ports: [String: Int] = [:]
 
-    var port: Int { ports["nats"] ?? -1 }
+    var port: Int { clientPort.number }
     var url: String { "nats://127.0.0.1:\(port)" }
 
     init(_ configuration: String = "") throws {
-      folder = try Folder()
+      (folder, clientPort) = (try Folder(), try ReservedPort())
       try start(configuration)
     }
 
     /// Servers that all have routes to each other.
     static func cluster(of count: Int, _ configuration: String = "") async throws -> [Server] {
       var servers: [Server] = []
+      let first = try ReservedPort()
+      defer { extendLifetime(first) }
       for index in 0..<count {
         // JetStream needs a route, so the first has one to itself.
-        let port = index == 0 ? try Impostor().port : -1
+        let port = index == 0 ? first.number : -1
         let routes = (index == 0 ? [port] : servers.map { $0.ports["cluster"]! }).map { "\"nats://127.0.0.1:\($0)\"" }
         let cluster =
           "cluster { name: test, listen: \"127.0.0.1:\(port)\", routes: [\(routes.joined(separator: ","))] }"
