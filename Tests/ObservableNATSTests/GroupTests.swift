@@ -98,6 +98,26 @@
         #expect(dropped == 0 || leaving == .cancelling)
       }
 
+      @Test func jobsThatComeInTheMiddleOfACancelAreReportedAsDropped() async throws {
+        let (pair, calling, releasing) = (try await Pair(), Gate(), Gate())
+        let (numbers, problems) = (try pair.here.numbers, pair.there.problems.log())
+        // The cancel gets as far as releasing job 1, which waits behind job 0.
+        let token = try pair.there.numbers.events(key: "a", group: "g")
+          .map { job in OnRelease { if job == 1 { releasing.pass() } } }
+          .subscribe(on: DispatchQueue(label: "jobs")) { _ in calling.pass() }
+        try await pair.there.flush()
+        for job in 0..<3 { try numbers.send(job, key: "a") }
+        await offThePool { calling.waitForArrival() }
+        try #require(await soon { token.pendingCount == 2 })
+        let cancel = Worker { token.cancel() }
+        await offThePool { releasing.waitForArrival() }
+        for job in 3..<103 { try numbers.send(job, key: "a") }
+        #expect(await soon { problems.droppedCount == 100 })
+        for gate in [releasing, calling] { gate.open() }
+        cancel.join()
+        #expect(token.droppedCount == 2)
+      }
+
       @Test func itIsStillAGroupAfterARestart() async throws {
         let pair = try await Pair()
         let shares = try [pair.here, pair.there].map { try $0.numbers.events(key: "a", group: "g").log() }
